@@ -1,0 +1,1 @@
+"""A private face sensor: frames and timestamps in, events out."""

@@ -1,0 +1,64 @@
+"""The events that mien reports, and their names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+SCHEMA = 1
+
+EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise")
+CLASSES = (*EXPRESSIONS, "neutral")
+GESTURES = (
+    "nod",
+    "shake",
+    "tilt_left",
+    "tilt_right",
+    "turn_left",
+    "turn_right",
+    "look_up",
+    "look_down",
+    "lean_in",
+    "lean_out",
+)
+ACTIONS = ("blink", "long_blink", "wink_left", "wink_right", "brow_raise", "mouth_open")
+PRESENCE = ("face_found", "face_lost")
+EVENT_TYPES = {
+    "expression": EXPRESSIONS,
+    "gesture": GESTURES,
+    "action": ACTIONS,
+    "presence": PRESENCE,
+}
+
+
+class Finding(NamedTuple):
+    """What a recogniser decides, before it is given an id, a time and a face."""
+
+    event_type: str
+    confidence: float
+    phase: str | None = None  # begin, apex or end, for expressions
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    """One thing that a face did. Left and right are the person's own."""
+
+    id: str  # unique across restarts
+    seq: int  # counts up by one within a run
+    device: str
+    source: str
+    time: str  # wall clock, RFC 3339 in UTC
+    t: float  # seconds of the source's time at which this was decided
+    face: int
+    kind: str
+    event_type: str
+    phase: str | None = None
+    episode: str | None = None  # shared by an expression's begin, apex and end
+    confidence: float
+    occluded: tuple[str, ...] = ()
+
+    def payload(self) -> dict[str, Any]:
+        """The JSON object that subscribers receive."""
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        present = {name: value for name, value in fields.items() if value is not None}
+        return {"schema": SCHEMA, **present, "occluded": list(self.occluded)}

@@ -1,0 +1,1 @@
+"""From pixels to numbers: finding, tracking and measuring faces."""

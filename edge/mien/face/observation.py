@@ -1,0 +1,45 @@
+"""What the face stage tells the recognisers about one face in one frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+# Black and Yacoob's parameters, in the order of their equation 10.
+MOTION_PARAMETERS = ("a0", "a1", "a2", "a3", "a4", "a5", "p0", "p1", "c")
+
+
+class Pose(NamedTuple):
+    """Degrees from facing the camera."""
+
+    yaw: float  # positive when turned to the person's left
+    pitch: float  # positive when looking up
+    roll: float  # positive when tilted towards the person's left shoulder
+
+
+class Levels(NamedTuple):
+    """How far each feature has moved. Distrust a level while its region is hidden."""
+
+    left_eye_closure: float  # 0 wide open to 1 shut; people differ at rest
+    right_eye_closure: float
+    left_brow_height: float  # face widths above the eye corners
+    right_brow_height: float
+    mouth_gap: float  # face widths between the lips
+
+
+@dataclass(slots=True)
+class Observation:
+    t: float
+    face: int
+    placement: np.ndarray  # see mien.face.geometry
+    pose: Pose
+    # One flag for each of geometry.REGIONS. All are set while a face is briefly out of sight.
+    hidden: tuple[bool, ...]
+    # (10, 9): the head, then each region relative to it, by MOTION_PARAMETERS.
+    # Filtered rates, a second, with lengths in face widths from the region's centre.
+    motion: np.ndarray
+    levels: Levels
+    # (9, n): shape and appearance of each region. The same array until it is measured again.
+    features: np.ndarray

@@ -1,0 +1,1 @@
+"""From numbers to findings. Nothing here sees a pixel."""
