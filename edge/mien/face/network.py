@@ -1,0 +1,60 @@
+"""Google's two pretrained face networks, run by OpenCV on square cuts of a grey frame."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mien import assets
+
+MAX_GAIN = 6.0  # a dim cut is brightened no further: beyond this it is mostly noise
+
+
+class Network:
+    """Takes a square of `side` pixels, with values from `black` to 1."""
+
+    def __init__(
+        self, name: str, folder: Path | None, side: int, black: float, outputs: tuple[str, ...]
+    ) -> None:
+        # For networks this small, a thread pool costs more CPU than it saves time.
+        cv2.setNumThreads(1)
+        self._net = cv2.dnn.readNetFromTFLite(str(assets.fetch(name, folder)))
+        self._side = side
+        self._black = black
+        self._outputs = outputs  # by name, since OpenCV 4 and 5 order them differently
+        self._input = np.empty((1, 3, side, side), np.float32)
+
+    def run(self, grey: np.ndarray, to_frame: np.ndarray) -> list[np.ndarray]:
+        """The outputs, flattened, for the square that the affine map `to_frame` lays on `grey`."""
+        square = cut(grey, to_frame, self._side)
+        gain = min(MAX_GAIN, 255 / max(int(square.max()), 1))
+        self._input[0] = square * np.float32(gain * (1 - self._black) / 255) + self._black
+        self._net.setInput(self._input)
+        return [output.ravel() for output in self._net.forward(self._outputs)]
+
+
+def cut(grey: np.ndarray, to_frame: np.ndarray, side: int) -> np.ndarray:
+    """Resample a square, black beyond the frame, at a cost that the frame's size cannot raise."""
+    step = math.hypot(to_frame[0, 0], to_frame[1, 0])
+    # Shrinking by more than half would alias, so several samples are averaged for each pixel.
+    samples = 1 if step < 1.5 else 2 if step < 6 else 4
+    fine = to_frame / (samples, samples, 1)
+    fine[:, 2] -= fine[:, :2].sum(axis=1) * (samples - 1) / 2
+    size = side * samples
+    square = cv2.warpAffine(grey, fine, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    while len(square) > side:
+        square = cv2.resize(square, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return square
+
+
+def similarity(turn: complex, origin: complex, target: complex) -> np.ndarray:
+    """The affine map that scales and rotates by `turn` and takes `origin` to `target`."""
+    shift = target - turn * origin
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def probability(logit: float) -> float:
+    return 0.5 + 0.5 * math.tanh(logit / 2)
