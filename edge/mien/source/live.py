@@ -1,0 +1,93 @@
+"""What every camera does, whichever library drives it."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from typing import Self
+
+import cv2
+import numpy as np
+
+from mien.errors import MienError
+from mien.source.camera_settings import CameraSettings
+from mien.source.frame import Frame
+
+log = logging.getLogger(__name__)
+
+CLOSE_TIMEOUT = 5.0  # seconds
+FIRST_FRAME_TIMEOUT = 5.0  # seconds; sensors hold frames back while their exposure settles
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+class CameraStuckError(MienError):
+    """The driver will not let go of the camera. Only ending the process frees it."""
+
+
+class Camera(ABC):
+    """A running camera that gives its newest frame, upright and grey."""
+
+    def __init__(self, source: str, settings: CameraSettings) -> None:
+        self.source = source
+        self.description = source  # the model and mode, for people
+        self.dropped = 0  # frames that the camera made and nobody read in time
+        self._turn = _TURNS.get(settings.rotation)
+        self._origin: float | None = None
+        self._last_t = -1.0
+        self._closed = False
+
+    def read(self, timeout: float = 2.0) -> Frame:
+        """The newest frame not yet read; `t` counts from this camera's first.
+
+        Raises MienError when none comes within `timeout` seconds, or FIRST_FRAME_TIMEOUT for
+        the first. Close the camera then, and open it again.
+        """
+        if self._origin is None:
+            timeout = max(timeout, FIRST_FRAME_TIMEOUT)
+        try:
+            image, stamp = self._capture(timeout)
+        except TimeoutError:
+            raise MienError(
+                f"camera {self.source}: stalled, with no picture for {timeout:g} s; "
+                "check its cable and the power supply"
+            ) from None
+        if self._origin is None:
+            self._origin = stamp
+        # A coarse clock can give two frames one stamp.
+        self._last_t = max(stamp - self._origin, self._last_t + 1e-4)
+        return Frame(image if self._turn is None else cv2.rotate(image, self._turn), self._last_t)
+
+    def close(self) -> None:
+        """Release the camera. Raises CameraStuckError when its driver hangs instead."""
+        if self._closed:
+            return
+        self._closed = True
+        closer = threading.Thread(target=self._release_or_log, name="camera-close", daemon=True)
+        closer.start()
+        closer.join(CLOSE_TIMEOUT)
+        if closer.is_alive():
+            raise CameraStuckError(
+                f"camera {self.source}: its driver hangs while closing; "
+                "restart mien, and if that does not help check the cable and reboot"
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _release_or_log(self) -> None:
+        try:
+            self._release()
+        except (RuntimeError, OSError) as error:  # an unplugged camera cannot be stopped
+            log.warning("camera %s: did not close cleanly (%s)", self.source, error)
+
+    @abstractmethod
+    def _capture(self, timeout: float) -> tuple[np.ndarray, float]:
+        """A grey picture that the caller may keep, and its time in seconds; or TimeoutError."""
+
+    @abstractmethod
+    def _release(self) -> None:
+        """Stop and free the device. May hang."""

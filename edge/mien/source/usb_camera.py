@@ -1,0 +1,118 @@
+"""USB and laptop cameras, through OpenCV."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mien.errors import MienError
+from mien.source.camera_settings import CameraSettings
+from mien.source.live import Camera
+
+VIDEO_DEVICES = Path("/sys/class/video4linux")
+RAW_WIDTH = 640  # wider uncompressed pictures do not fit through USB 2 at 30 fps
+BUSY = "busy, or not a camera; stop what uses it (for mien's service, `sudo systemctl stop mien`)"
+
+
+class UsbCamera(Camera):
+    """A thread empties the driver's queue as it fills, so that no frame waits there."""
+
+    def __init__(self, source: str, device: int | str, settings: CameraSettings) -> None:
+        super().__init__(source, settings)
+        self._video = _open(source, device, settings)
+        width, height = map(self._video.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+        self.description = f"webcam {device}, {width:g}x{height:g}"
+        self._changed = threading.Condition()
+        self._newest: tuple[np.ndarray, float] | None = None
+        self._running = True
+        self._reader = threading.Thread(target=self._drain, name="camera", daemon=True)
+        self._reader.start()
+
+    def _drain(self) -> None:
+        try:
+            while self._running and self._video.grab():
+                stamp = time.monotonic()
+                whole, image = self._video.retrieve()
+                with self._changed:
+                    self.dropped += not whole or self._newest is not None
+                    if whole:  # cheap cameras send a broken JPEG now and then
+                        self._newest = image, stamp
+                        self._changed.notify()
+        except cv2.error:
+            pass  # the next read reports the camera as gone
+        finally:
+            with self._changed:
+                self._running = False
+                self._changed.notify()
+            self._video.release()
+
+    def _capture(self, timeout: float) -> tuple[np.ndarray, float]:
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._newest or not self._running, timeout):
+                raise TimeoutError
+            newest, self._newest = self._newest, None
+        if newest is None:
+            cause = BUSY if self._origin is None else "unplugged; check its cable"
+            raise MienError(f"camera {self.source}: {cause}")
+        image, stamp = newest
+        return (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image), stamp
+
+    def _release(self) -> None:
+        self._running = False
+        self._reader.join()
+
+
+def find_usb_camera(source: str, place: int) -> int | str:
+    """The device of the `place`-th USB camera. A Pi has many video devices that are not one."""
+    if sys.platform != "linux":
+        return place
+    devices = [
+        node
+        for node in VIDEO_DEVICES.glob("video*")
+        if (node / "device/subsystem").resolve().name == "usb"
+        and (node / "index").read_text().strip() == "0"  # a camera's other nodes carry metadata
+    ]
+    # In the order of their sockets, which a reboot does not change.
+    devices.sort(key=lambda node: (node / "device").resolve())
+    if place >= len(devices):
+        cause = f"not found, as there are {len(devices)}" if devices else "no USB camera found"
+        raise MienError(f"camera {source}: {cause}; plug it in, or name its path under /dev")
+    return f"/dev/{devices[place].name}"
+
+
+def _open(source: str, device: int | str, settings: CameraSettings) -> cv2.VideoCapture:
+    linux = sys.platform == "linux"
+    if linux:
+        device = f"/dev/video{device}" if isinstance(device, int) else device
+        _check_access(source, device)
+    cv2.setLogLevel(0) if hasattr(cv2, "setLogLevel") else cv2.utils.logging.setLogLevel(0)
+    video = cv2.VideoCapture(device, cv2.CAP_V4L2 if linux else cv2.CAP_ANY)
+    if not video.isOpened():
+        cause = BUSY if linux else "missing, busy or not allowed; check the privacy settings"
+        raise MienError(f"camera {source}: {cause}")
+    if settings.width > RAW_WIDTH:
+        video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+    # The driver takes the nearest size that it has.
+    video.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
+    shape = 9 / 16 if settings.width >= 1280 else 3 / 4
+    video.set(cv2.CAP_PROP_FRAME_HEIGHT, round(settings.width * shape))
+    video.set(cv2.CAP_PROP_FPS, settings.fps)
+    return video
+
+
+def _check_access(source: str, path: str) -> None:
+    if not os.path.exists(path):
+        raise MienError(
+            f"camera {source}: {path} does not exist; plug it in, or use the source usb"
+        )
+    if not os.access(path, os.R_OK | os.W_OK):
+        raise MienError(
+            f"camera {source}: no permission to use {path}; "
+            "join the group video (`sudo usermod -aG video $USER`) and log in again"
+        )
