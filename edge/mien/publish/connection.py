@@ -1,0 +1,193 @@
+"""One connection to a broker, driven by one thread, that fails in plain words.
+
+A connection is never reopened: paho would send its unacknowledged messages again, however old.
+Its callbacks only take notes, since an exception in one would end paho's loop unseen.
+"""
+
+from __future__ import annotations
+
+import secrets
+import select
+import socket
+import ssl
+import struct
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, Self
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from mien.errors import MienError
+from mien.settings.mqtt import MqttSettings
+
+ANSWER_TIMEOUT = 5.0  # seconds that a broker has to answer anything
+KEEPALIVE = 15  # seconds; the broker sends our will after one and a half times this
+_LOGIN_REFUSALS = ("Not authorized", "Bad user name or password")
+_OUT_OF_DATE = (9, 10)  # OpenSSL's codes for "not yet valid" and "expired"
+_WRONG_NAME = (62, 64)  # and for a host name or an address that the certificate lacks
+
+
+class BrokerError(MienError):
+    """The broker cannot be used just now."""
+
+
+class LoginError(BrokerError):
+    """The broker answers and will not have us."""
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool
+
+
+def new_client_id(purpose: str) -> str:
+    """Clients that share an id evict each other, so none is ever shared."""
+    return f"mien-{purpose}-{secrets.token_hex(4)}"
+
+
+def retry_delays() -> Iterator[float]:
+    """Seconds between attempts: short enough that waiting events outlive a broker's restart."""
+    yield from (0.1, 0.2, 0.4, 0.5, 0.5, 1.0, 1.0, 1.0)
+    while True:
+        yield 2.0
+
+
+class Connection:
+    """Logged in once built. Every method may raise BrokerError, after which it is only closed."""
+
+    def __init__(
+        self, settings: MqttSettings, client_id: str, will: tuple[str, str] | None = None
+    ) -> None:
+        self.broker = settings.broker
+        self.acknowledged: list[int] = []  # numbers from `publish`; the caller empties these two
+        self.received: list[Message] = []
+        self._verdicts: list[ReasonCode] = []
+        self._client = self._new_client(client_id)
+        if will:
+            self._client.will_set(*will, qos=1, retain=True)
+        try:
+            self._open(settings)
+        except BaseException:
+            self.abort()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is None:
+            self._client.disconnect()
+        if failure or self._client.socket():
+            self.abort()
+
+    def publish(self, topic: str, payload: str, retain: bool = False) -> int:
+        return self._client.publish(topic, payload, qos=1, retain=retain).mid
+
+    def subscribe(self, *topics: str) -> bool:
+        """Whether the broker granted them all."""
+        self._verdicts.clear()
+        self._client.subscribe([(topic, 1) for topic in topics])
+        self.wait_until(lambda: bool(self._verdicts))
+        return not any(verdict.is_failure for verdict in self._verdicts)
+
+    def poll(self, timeout: float, wake: socket.socket | None = None) -> None:
+        """Do the network's work, after waiting until there is some or `wake` can be read."""
+        link = self._client.socket()
+        if link is not None:
+            buffered = isinstance(link, ssl.SSLSocket) and link.pending()
+            writers = [link] if self._client.want_write() else []
+            select.select([link, wake] if wake else [link], writers, [], 0 if buffered else timeout)
+        if self._client.loop_read() or self._client.loop_write() or self._client.loop_misc():
+            raise self._ended()
+
+    def wait_until(self, done: Callable[[], bool], timeout: float = ANSWER_TIMEOUT) -> None:
+        deadline = time.monotonic() + timeout
+        while not done():
+            if time.monotonic() > deadline:
+                raise self.silent()
+            self.poll(0.2)
+
+    def silent(self) -> BrokerError:
+        return BrokerError(f"{self.broker} does not answer; check the broker and the network")
+
+    def abort(self) -> None:
+        """Close at once. The kernel throws away what it has not sent, so nothing arrives late."""
+        link = self._client.socket()
+        if isinstance(link, socket.socket):
+            with suppress(OSError):
+                link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            link.close()
+
+    def _new_client(self, client_id: str) -> Client:
+        client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
+        client.connect_timeout = ANSWER_TIMEOUT
+        client.max_inflight_messages = 0  # no queue of paho's own; callers set the pace
+        if self.broker.username:
+            client.username_pw_set(self.broker.username, self.broker.password)
+        verdicts, acknowledged, received = self._verdicts, self.acknowledged, self.received
+        client.on_connect = lambda _c, _u, _flags, verdict, _p: verdicts.append(verdict)
+        client.on_subscribe = lambda _c, _u, _number, granted, _p: verdicts.extend(granted)
+        client.on_publish = lambda _c, _u, number, _r, _p: acknowledged.append(number)
+        client.on_message = lambda _c, _u, m: received.append(
+            Message(m.topic, bytes(m.payload), bool(m.retain))
+        )
+        return client
+
+    def _open(self, settings: MqttSettings) -> None:
+        if self.broker.tls:
+            self._client.tls_set_context(_tls_context(settings))
+        try:
+            self._client.connect(self.broker.host, self.broker.port, KEEPALIVE)
+        except OSError as error:
+            raise BrokerError(f"{self.broker} {self._explain(error)}") from None
+        link = self._client.socket()
+        if isinstance(link, socket.socket):
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.wait_until(self._client.is_connected)
+        self._verdicts.clear()
+
+    def _ended(self) -> BrokerError:
+        refusal = next((str(each) for each in self._verdicts if each.is_failure), None)
+        if refusal in _LOGIN_REFUSALS and not self.broker.username:
+            return LoginError(f"{self.broker} wants a login; set mqtt.username and its password")
+        if refusal in _LOGIN_REFUSALS:
+            cure = "check mqtt.username and the password"
+            if not self.broker.password:
+                cure = "no password was given, or its file needs sudo to be read"
+            return LoginError(f"{self.broker} refused the login of {self.broker.username}; {cure}")
+        if refusal:
+            return BrokerError(f"{self.broker} refused us ({refusal}); see the broker's log")
+        cure = "" if self.broker.tls else ", the login, and whether that port wants mqtts://"
+        return BrokerError(f"{self.broker} closed the connection; check the broker's log{cure}")
+
+    def _explain(self, error: OSError) -> str:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            cure = "set mqtt.ca_file to the authority that signed it"
+            if error.verify_code in _OUT_OF_DATE:
+                cure = "check this machine's clock and the certificate's dates"
+            elif error.verify_code in _WRONG_NAME:
+                cure = "call the broker by a name that is in its certificate"
+            return f"has a certificate that is not trusted ({error.verify_message}); {cure}"
+        if isinstance(error, socket.gaierror):
+            return "is not a known host; check its name, or use its address"
+        if isinstance(error, ConnectionRefusedError):
+            return "refused the connection; check that a broker runs there, on that port"
+        if self.broker.tls and isinstance(error, ssl.SSLError | ConnectionError):
+            return "broke off the TLS handshake; if that port is not encrypted, use mqtt://"
+        return f"cannot be reached ({error.strerror or 'timed out'}); check address and network"
+
+
+def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+    except OSError as error:
+        cause = "holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise BrokerError(f"{settings.ca_file}: {cause}; correct mqtt.ca_file") from None
+    # Python 3.13 alone refuses the home-made authorities that most brokers have, over a missing
+    # key-usage field. The chain, the dates and the host name are verified either way.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context

@@ -1,0 +1,84 @@
+"""The other end of the broker: receiving events, and looking in on a device."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from mien.events import EVENT_TYPES
+from mien.publish.connection import BrokerError, Connection, Message, new_client_id
+from mien.publish.terminal import describe
+from mien.settings.mqtt import MqttSettings
+
+log = logging.getLogger(__name__)
+
+RETAINED_TIMEOUT = 1.5  # seconds; a broker sends what it retains as soon as we subscribe
+MAX_PAYLOAD = 64 * 1024  # bytes; an event has about 400
+
+
+def check_broker(settings: MqttSettings) -> str:
+    """Log in and leave again. Says what was reached, or raises BrokerError with the cure."""
+    with Connection(settings, new_client_id("check")) as link:
+        return (
+            f"{link.broker} as {link.broker.username}" if link.broker.username else str(link.broker)
+        )
+
+
+def read_health(settings: MqttSettings, device: str) -> dict[str, Any] | None:
+    """A device's last health report, or None unless the broker knows it to be online."""
+    status, health = (f"{settings.prefix}/{device}/{name}" for name in ("status", "health"))
+    with Connection(settings, new_client_id("check")) as link:
+        link.subscribe(status, health)
+        with suppress(BrokerError):
+            link.wait_until(lambda: len({m.topic for m in link.received}) == 2, RETAINED_TIMEOUT)
+        latest = {message.topic: message.payload for message in link.received}
+    return _parse(latest.get(health, b"")) if latest.get(status) == b"online" else None
+
+
+def subscribe_to_events(settings: MqttSettings, device: str | None = None) -> Connection:
+    """A connection that receives the events and status of one device, or of all."""
+    root = f"{settings.prefix}/{device or '+'}"
+    link = Connection(settings, new_client_id("watch"))
+    try:
+        if not link.subscribe(*(f"{root}/{name}" for name in (*EVENT_TYPES, "status"))):
+            raise BrokerError(f"{link.broker} does not let this user read {root}/#; check its ACL")
+    except BaseException:
+        link.abort()
+        raise
+    return link
+
+
+def receive(link: Connection, timeout: float = 1.0) -> Iterator[dict[str, Any]]:
+    """The events that have come, after waiting up to `timeout` seconds for any."""
+    if not link.received:
+        link.poll(timeout)
+    while link.received:
+        message = link.received.pop(0)
+        *_, device, name = message.topic.split("/")
+        if name == "status":
+            if message.payload in (b"online", b"offline") and device.isprintable():
+                log.info("%s is %s", device, message.payload.decode())
+        elif event := _event(message):
+            yield event
+        else:
+            log.warning("skipped a message on %r that is not an event", message.topic)
+
+
+def _event(message: Message) -> dict[str, Any] | None:
+    payload = _parse(message.payload)
+    try:
+        describe(payload or {})
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+    return payload
+
+
+def _parse(payload: bytes) -> dict[str, Any] | None:
+    try:
+        parsed = json.loads(payload) if len(payload) <= MAX_PAYLOAD else None
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
