@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from mien.errors import MienError
-from mien.source.clip_readers import ImageFolder, VideoFile, blaming
+from mien.source.clip_readers import ClipError, ImageFolder, VideoFile, blaming
 from mien.source.frame import Frame
 
 DEFAULT_FPS = 30.0  # rpicam-vid's
@@ -26,12 +26,11 @@ class Clip:
 
     Times come from `fps` if it is given, else from a timestamp file beside the recording, else
     from the recording itself, else from DEFAULT_FPS. Frames are grey unless `colour` asks for BGR.
-    Bad input raises MienError; a file that ends early raises it after its last frame.
+    Bad input raises ClipError; a file that ends early raises it after its last frame.
     """
 
     def __init__(self, path: str | Path, fps: float | None = None, colour: bool = False) -> None:
-        if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
-            raise MienError(f"{fps:g} is not a usable frame rate; give {MIN_FPS:g} to {MAX_FPS:g}")
+        check_fps(fps)
         self._colour, self._forced_fps = colour, fps
         with blaming(path):
             self._reader = ImageFolder(path) if os.path.isdir(path) else VideoFile(path)
@@ -77,6 +76,11 @@ class Clip:
         return image.copy() if self._colour else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
+        raise MienError(f"--fps {fps:g} is out of range; give {MIN_FPS:g} to {MAX_FPS:g}")
+
+
 def timestamp_file(path: str | Path, bare: bool = True) -> Path | None:
     """`clip.mkv.pts` times `clip.mkv`. If that has no times of its own, so does `clip.pts`."""
     whole_name = os.path.abspath(path)
@@ -92,7 +96,7 @@ def _read_timestamps(path: Path) -> list[float]:
         if re.fullmatch(r"\d{1,15}(\.\d*)?", line):
             stamps.append(float(line) / 1000)
         elif line and not line.startswith("#"):
-            raise MienError(
+            raise ClipError(
                 f"{path}: line {number} is not a time in milliseconds; correct it, or give --fps"
             )
     return stamps

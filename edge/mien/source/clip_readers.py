@@ -24,14 +24,18 @@ CONVERT = "convert it with `ffmpeg -i CLIP -c:v libx264 clip.mp4`"
 MAX_BAD_RUN = 300  # frames that fail in a row before the file counts as ended
 
 
+class ClipError(MienError):
+    """Something is wrong with one recording. Others may still be read."""
+
+
 @contextmanager
 def blaming(path: str | Path) -> Iterator[None]:
-    """Tell a failure of the file system as a MienError about `path`."""
+    """Tell a failure of the file system as a ClipError about `path`."""
     try:
         yield
     except OSError as error:
         cause = (error.strerror or str(error)).lower()
-        raise MienError(f"{path}: {cause}; check the path and its permissions") from error
+        raise ClipError(f"{path}: {cause}; check the path and its permissions") from error
 
 
 def silence_opencv() -> None:
@@ -61,7 +65,7 @@ class VideoFile:
         while frames == 0 or self._grab():
             decoded, image = self._capture.retrieve(image)
             if not decoded:
-                raise MienError(f"{self._path}: frame {frames} cannot be decoded; {CONVERT}")
+                raise ClipError(f"{self._path}: frame {frames} cannot be decoded; {CONVERT}")
             frames += 1
             t = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self.fps else math.nan
             reached = max(reached, t)
@@ -100,7 +104,7 @@ class VideoFile:
                 return True
         return False
 
-    def _no_frames(self) -> MienError:
+    def _no_frames(self) -> ClipError:
         codec = self._codec() or clip_container.codec(self._path)
         if self._cut:
             cause = "the file is cut short and no frame can be read; copy or record it again"
@@ -109,13 +113,13 @@ class VideoFile:
             cause = f"OpenCV {cv2.__version__} cannot decode its {name} video; {CONVERT}"
         else:
             cause = "there is no video in it; give a video file or a folder of numbered images"
-        return MienError(f"{self._path}: {cause}")
+        return ClipError(f"{self._path}: {cause}")
 
     def _check_ending(self, frames: int, reached: float) -> None:
         expected = self.frame_count or 0
         if self._cut:
             share = f"{frames} of about {expected}" if expected > frames else frames
-            raise MienError(
+            raise ClipError(
                 f"{self._path}: the file ends early, after {share} frames; copy or record it again"
             )
         if self._damaged:
@@ -132,7 +136,7 @@ class ImageFolder:
         silence_opencv()
         self._files = numbered_images(path)
         if not self._files:
-            raise MienError(
+            raise ClipError(
                 f"{path}: the folder has no numbered images; "
                 "name them like 001.png, or give video files one by one"
             )
@@ -145,7 +149,7 @@ class ImageFolder:
             image = _read_image(file)
             size = size or image.shape[:2]
             if image.shape[:2] != size:
-                raise MienError(
+                raise ClipError(
                     f"{file}: its size differs from that of {self._files[0].name}; "
                     "keep only one recording in the folder"
                 )
@@ -177,7 +181,7 @@ def _read_image(file: Path) -> np.ndarray:
     except cv2.error:
         image = None
     if image is None:
-        raise MienError(f"{file}: the image is damaged or too large; replace or remove it")
+        raise ClipError(f"{file}: the image is damaged or too large; replace or remove it")
     _check_size(file, image.shape[1], image.shape[0])
     return image
 
@@ -185,14 +189,14 @@ def _read_image(file: Path) -> np.ndarray:
 def _check_is_content(path: str | Path) -> None:
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
-        raise MienError(f"{path}: it is not an ordinary file; save the video to a file first")
+        raise ClipError(f"{path}: it is not an ordinary file; save the video to a file first")
     if status.st_size == 0:
-        raise MienError(f"{path}: the file is empty; copy or record it again")
+        raise ClipError(f"{path}: the file is empty; copy or record it again")
 
 
 def _check_size(path: str | Path, width: int, height: int) -> None:
     if max(width, height) > MAX_SIDE:
-        raise MienError(
+        raise ClipError(
             f"{path}: frames of {width}x{height} are past the limit of {MAX_SIDE} pixels a side; "
             "scale them down"
         )

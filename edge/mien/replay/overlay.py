@@ -1,0 +1,93 @@
+"""`--overlay`: the annotated pictures as a video that browsers play."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import av
+import numpy as np
+
+from mien.events import Event
+from mien.replay.annotation import EVENT_ROWS, annotate, picture_width
+from mien.replay.paths import check_is_no_recording, check_suffix, writing
+from mien.replay.step import Step
+
+if TYPE_CHECKING:
+    from av.container import OutputContainer
+
+H264 = ("libx264", {"preset": "veryfast", "crf": "21"})
+VP9 = ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "7", "crf": "30", "b": "0"})
+ENCODERS = {".mp4": H264, ".webm": VP9, ".mov": H264, ".mkv": H264}
+MARK = "mien overlay"  # in the file's comment; only a video with it is ever replaced
+TICK = Fraction(1, 1000)  # seconds
+CLIP_GAP = 40  # ticks from one clip's last frame to the next one's first
+BT601 = 6  # FFmpeg's number for the matrix that it converts BGR with
+
+
+class OverlayVideo:
+    """Keeps each frame's own time. Several clips follow one another, in the first one's shape."""
+
+    def __init__(self, path: Path) -> None:
+        check_suffix(path, list(ENCODERS))
+        check_is_no_recording(path, is_ours=_is_overlay)
+        self._path = path
+        self._video: tuple[OutputContainer, av.VideoStream] | None = None
+        self._held: Step | None = None  # one frame back, so that the last shows the closing events
+        self._recent: deque[Event] = deque(maxlen=EVENT_ROWS)
+        self._width = self._clip_start = 0
+        self._tick = -CLIP_GAP
+
+    def add(self, step: Step) -> None:
+        self._write_held()
+        if step.number == 0:
+            self._recent.clear()
+            self._width = self._width or picture_width(step.frame.image)
+            self._clip_start = self._tick + CLIP_GAP
+        self._recent.extend(step.events)
+        self._held = step
+
+    def end_clip(self, events: list[Event]) -> None:
+        self._recent.extend(events)
+
+    def close(self) -> None:
+        self._write_held()
+        if self._video:
+            container, stream = self._video
+            with writing(self._path), container:
+                container.mux(stream.encode(None))
+
+    def _write_held(self) -> None:
+        step, self._held = self._held, None
+        if step is None:
+            return
+        picture = annotate(step, self._recent, self._width)
+        frame = av.VideoFrame.from_ndarray(picture, format="bgr24")
+        self._tick = max(self._tick + 1, self._clip_start + round(step.frame.t / TICK))
+        frame.pts, frame.time_base = self._tick, TICK
+        with writing(self._path):
+            container, stream = self._video = self._video or self._open(picture)
+            container.mux(stream.encode(frame))
+
+    def _open(self, picture: np.ndarray) -> tuple[OutputContainer, av.VideoStream]:
+        codec, options = ENCODERS[self._path.suffix.lower()]
+        # With its index at the front, an MP4 plays before it has all been loaded.
+        container = av.open(os.path.abspath(self._path), "w", options={"movflags": "faststart"})
+        container.metadata["comment"] = MARK
+        stream = container.add_stream(codec, rate=30, options=options)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = picture.shape[:2]
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.time_base, stream.codec_context.colorspace = TICK, BT601
+        return container, stream
+
+
+def _is_overlay(path: Path) -> bool:
+    try:
+        with av.open(os.path.abspath(path), metadata_errors="ignore") as video:
+            return MARK in video.metadata.values()
+    except av.FFmpegError:
+        return False

@@ -1,0 +1,205 @@
+"""`--plot`: episodes, probabilities, pose and the papers' parameter curves over time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mien import palette
+from mien.events import ACTIONS, CLASSES, EXPRESSIONS, GESTURES
+from mien.face.geometry import REGIONS
+from mien.face.observation import Pose
+from mien.replay.paths import check_suffix, writing
+from mien.replay.timeline import MOTION, Timeline
+
+SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
+WIDTH, DPI = 11.0, 120  # inches, and pixels an inch
+LANE, CURVES = 0.22, 1.05  # inches of height
+MAX_NAMED_CLIPS = 8
+LEAST_MOTION, LEAST_TURN = 0.25, 10.0  # half-heights of the axes, so that noise looks small
+PARAMETERS = {
+    "a0": ("a0 rightward", "#f78fd0"),
+    "a3": ("a3 downward", "#5aa9f8"),
+    "div": ("divergence", "#5eead4"),
+    "def": ("deformation", "#b38cf7"),
+    "curl": ("curl", "#7fcf6a"),
+    "c": ("curvature", "#ffc94d"),
+    "p0": ("p0 yaw", "#ff7a59"),
+    "p1": ("p1 pitch", "#e8edf4"),
+}
+MOTION_PANELS = {
+    "Mouth": ("mouth",),
+    "Brows": ("right_brow", "left_brow"),
+    "Eyes": ("right_eye", "left_eye"),
+    "Head": ("head",),
+}
+STYLE: dict[Any, Any] = {
+    "figure.facecolor": palette.BACKGROUND,
+    "axes.facecolor": palette.PANEL,
+    "axes.edgecolor": palette.PANEL,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.labelcolor": palette.MUTED,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9.5,
+    "axes.titlepad": 4,
+    "font.size": 8.5,
+    "grid.color": palette.LINE,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "text.color": palette.TEXT,
+    "text.parse_math": False,  # a $ in a clip's name is only a $
+    "xtick.color": palette.MUTED,
+    "xtick.major.size": 0,
+    "ytick.color": palette.MUTED,
+    "ytick.major.size": 0,
+}
+
+
+class Plot(Timeline):
+    """Gathers the run, and draws it on closing."""
+
+    def __init__(self, path: Path) -> None:
+        check_suffix(path, SUFFIXES)
+        super().__init__()
+        self._path = path
+
+    def close(self) -> None:
+        if self.clips:
+            with matplotlib.rc_context(STYLE), writing(self._path):
+                draw(self).savefig(self._path, dpi=DPI)
+
+
+def draw(timeline: Timeline) -> Figure:
+    lanes = _lanes(timeline)
+    heights = [LANE * len(lanes) + 0.1, 1.3 * CURVES, *[CURVES] * (1 + len(MOTION_PANELS))]
+    figure = Figure((WIDTH, sum(heights) + 0.3 * len(heights) + 0.6), layout="constrained")
+    figure.get_layout_engine().set(h_pad=0.05, w_pad=0.15)  # type: ignore[call-arg, union-attr]
+    panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    _draw_events(panels[0], timeline, lanes)
+    _draw_probabilities(panels[1], timeline)
+    _draw_pose(panels[2], timeline)
+    for axes, (title, parts) in zip(panels[3:], MOTION_PANELS.items(), strict=True):
+        _draw_motion(axes, timeline, title, parts)
+    for axes in panels[1:]:
+        _draw_backdrop(axes, timeline)
+    _draw_clip_names(panels[0], timeline)
+    panels[-1].set(xlabel="seconds", xlim=(0, max(timeline.times[-1], 0.1)))
+    return figure
+
+
+def _lanes(timeline: Timeline) -> list[str]:
+    """A lane for the face, for each kind of event that happened, and for each covered region."""
+    seen = {item.name for item in (*timeline.episodes.values(), *timeline.marks)}
+    covered = [region for region in REGIONS if np.any(timeline.curve("covered", region) > 0)]
+    return ["face", *(name for name in EXPRESSIONS + GESTURES + ACTIONS if name in seen), *covered]
+
+
+def _draw_events(axes: Axes, timeline: Timeline, lanes: list[str]) -> None:
+    for row, lane in enumerate(lanes):
+        if lane == "face":
+            in_sight = np.isfinite(timeline.curve("pose", "yaw"))
+            _bars(axes, row, _spans(timeline.times, in_sight), palette.MUTED, 0.3)
+        elif lane in REGIONS:
+            covered = timeline.curve("covered", lane) > 0
+            _bars(axes, row, _spans(timeline.times, covered), palette.COVERED, 0.3)
+        elif lane in EXPRESSIONS:
+            episodes = [episode for episode in timeline.episodes.values() if episode.name == lane]
+            spans = [(episode.begin, episode.end) for episode in episodes]
+            _bars(axes, row, spans, palette.CLASS_COLOURS[lane], 0.72)
+            apexes = [episode.apex for episode in episodes if episode.apex is not None]
+            _dots(axes, row, apexes, palette.BACKGROUND, "D")
+        else:
+            marks = [mark for mark in timeline.marks if mark.name == lane]
+            _dots(axes, row, [mark.t for mark in marks], palette.KIND_COLOURS[marks[0].kind], "o")
+    labels = [f"{lane.replace('_', ' ')} covered" if lane in REGIONS else lane for lane in lanes]
+    axes.set_yticks(range(len(lanes)), labels)
+    axes.set_ylim(len(lanes) - 0.3, -0.7)
+    axes.grid(False, axis="y")
+    axes.set_title("Events (\N{BLACK DIAMOND} apex)")
+
+
+def _draw_probabilities(axes: Axes, timeline: Timeline) -> None:
+    for name in CLASSES:
+        curve, colour = timeline.curve("probability", name), palette.CLASS_COLOURS[name]
+        axes.plot(
+            timeline.times, curve, color=colour, label=name, lw=1 if name == "neutral" else 1.7
+        )
+    axes.set(title="Probability", ylim=(-0.04, 1.04), yticks=(0, 0.5, 1))
+
+
+def _draw_pose(axes: Axes, timeline: Timeline) -> None:
+    for axis, like in zip(Pose._fields, ("p0", "p1", "curl"), strict=True):
+        colour = PARAMETERS[like][1]
+        axes.plot(timeline.times, timeline.curve("pose", axis), color=colour, label=axis)
+    axes.set_title("Pose, in degrees")
+    _centre(axes, LEAST_TURN)
+
+
+def _draw_motion(axes: Axes, timeline: Timeline, title: str, parts: Sequence[str]) -> None:
+    for part in parts:
+        dashed = part.startswith("left")
+        for name in MOTION[part]:
+            label, colour = PARAMETERS[name]
+            style = {"linestyle": (0, (3, 1.5))} if dashed else {"label": label}
+            axes.plot(timeline.times, timeline.curve(part, name), color=colour, lw=1.1, **style)
+    axes.set_title(f"{title}: motion a second{', the left one dashed' if len(parts) > 1 else ''}")
+    _centre(axes, LEAST_MOTION)
+
+
+def _draw_backdrop(axes: Axes, timeline: Timeline) -> None:
+    """The episodes, the joins between clips, and the key."""
+    across = axes.get_xaxis_transform()
+    for name in EXPRESSIONS:
+        spans = [(e.begin, e.end - e.begin) for e in timeline.episodes.values() if e.name == name]
+        colour = palette.CLASS_COLOURS[name]
+        axes.broken_barh(spans, (0, 1), transform=across, color=colour, alpha=0.07, linewidth=0)
+    joins = [start for _, start in timeline.clips[1:]]
+    axes.vlines(joins, 0, 1, transform=across, color=palette.MUTED, linewidth=0.8)
+    axes.legend(
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+        handlelength=1.2,
+        labelspacing=0.25,
+        labelcolor=palette.MUTED,
+    )
+
+
+def _draw_clip_names(axes: Axes, timeline: Timeline) -> None:
+    if len(timeline.clips) > MAX_NAMED_CLIPS:
+        axes.set_title(f"{len(timeline.clips)} clips", loc="right", color=palette.MUTED)
+        return
+    names = [Path(source).name.encode(errors="replace").decode() for source, _ in timeline.clips]
+    title = ", ".join(names)
+    axes.set_title(title if len(title) < 100 else f"{title[:97]}...", loc="right")
+
+
+def _spans(times: np.ndarray, flags: np.ndarray) -> list[tuple[float, float]]:
+    """When each run of set flags starts and ends."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    moments = times[np.minimum(edges, len(times) - 1)].tolist()
+    return list(zip(moments[::2], moments[1::2], strict=True))
+
+
+def _bars(
+    axes: Axes, row: int, spans: list[tuple[float, float]], colour: str, height: float
+) -> None:
+    lengths = [(begin, end - begin) for begin, end in spans]
+    axes.broken_barh(lengths, (row - height / 2, height), color=colour, linewidth=0.5)
+
+
+def _dots(axes: Axes, row: int, times: list[float], colour: str, shape: str) -> None:
+    axes.plot(times, [row] * len(times), shape, color=colour, markersize=4.5, markeredgewidth=0)
+
+
+def _centre(axes: Axes, least: float) -> None:
+    reach = max(least, *map(abs, axes.get_ylim()))
+    axes.set_ylim(-reach, reach)
+    axes.locator_params("y", nbins=4, symmetric=True)
