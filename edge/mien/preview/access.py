@@ -8,7 +8,7 @@ import re
 import socket
 
 from mien.errors import MienError
-from mien.preview.settings import PreviewSettings
+from mien.settings import PreviewSettings
 
 MIN_TOKEN_LENGTH = 16
 HOME_DOMAINS = ("local", "lan", "home", "home.arpa")  # which no stranger can register names in

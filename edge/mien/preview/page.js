@@ -110,11 +110,11 @@ function flash(event) {
 async function show(view) {
   await drawPicture(view);
   byId("blank").hidden = !view.blank;
-  byId("blank").replaceChildren(element("span", {}, view.blank ?? ""));
+  byId("blank").textContent = view.blank ?? "";
   byId("status").className = view.blank ? "" : "live";
   const rate = view.fps ? `, ${Math.round(view.fps)} fps` : "";
   byId("status").textContent = view.blank ? "no picture" : `live${rate}`;
-  if (view.device) document.title = `mien ${(byId("device").textContent = view.device)}`;
+  if (view.events.length) byId("device").textContent = view.events[0].device;
   if (view.blank) guide.stop();
   showFace(view.faces?.[0]);
   showAdvice(view);
@@ -122,13 +122,13 @@ async function show(view) {
 }
 
 async function nextView() {
-  if (document.hidden) return { blank: "paused while out of sight", events: [] };
+  if (document.hidden) return { blank: "Paused while out of sight.", events: [] };
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     const response = await fetch(`view${location.search}`, { signal });
     return response.ok ? await response.json() : { blank: await response.text(), events: [] };
   } catch {
-    return { blank: "mien does not answer; trying again", events: [] };
+    return { blank: "mien does not answer. Trying again.", events: [] };
   }
 }
 

@@ -13,16 +13,18 @@ import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from mien.errors import MienError
 from mien.events import Event
 from mien.extras import needing_extra
 from mien.preview import page, view
 from mien.preview.access import Access
-from mien.preview.settings import PreviewSettings
-from mien.report import FaceReport
+from mien.settings import PreviewSettings
 from mien.source.frame import Frame
+
+if TYPE_CHECKING:
+    from mien.sensor import Sensor
 
 with needing_extra("preview", "the live page"):
     from aiohttp import web
@@ -36,7 +38,7 @@ FEED_LENGTH = 30  # events
 FRAME_WAIT = 2.0  # seconds before a request is told that no frame came
 VIEW_INTERVAL = 0.06  # seconds between pictures at least, however many people watch
 RATE_FRAMES = 16  # that the frame rate is taken over
-NO_FRAMES = "waiting for the camera"
+NO_FRAMES = "Waiting for the camera."
 HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -48,8 +50,8 @@ HEADERS = {
 class Preview:
     """A context manager. `show` and `blank` are for the frame loop, and never wait."""
 
-    def __init__(self, settings: PreviewSettings, device: str) -> None:
-        self._device, self._access, self._page = device, Access(settings), page.build()
+    def __init__(self, settings: PreviewSettings) -> None:
+        self._access, self._page = Access(settings), page.build()
         self._feed: deque[Event] = deque(maxlen=FEED_LENGTH)
         self._times: deque[float] = deque(maxlen=RATE_FRAMES)
         self._blank: str | None = None
@@ -70,16 +72,14 @@ class Preview:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def show(
-        self, frame: Frame, events: Sequence[Event], faces: Callable[[], list[FaceReport]]
-    ) -> None:
-        """`faces` is called, and the image read, only when somebody is watching."""
+    def show(self, frame: Frame, sensor: Sensor, events: Sequence[Event]) -> None:
+        """The image and the sensor are read only when somebody is watching."""
         self._blank = None
         self._feed.extend(events)
         self._times.append(frame.t)
         if self._wanted:
             self._wanted = False
-            moment = view.snapshot(frame.image, faces(), self._frame_rate())
+            moment = view.snapshot(frame.image, sensor.faces(), self._frame_rate())
             self._loop.call_soon_threadsafe(self._answer, moment)
 
     def blank(self, reason: str) -> None:
@@ -90,7 +90,7 @@ class Preview:
         self._loop.call_soon_threadsafe(self._answer, None)
 
     def close(self) -> None:
-        self.blank("mien has stopped")
+        self.blank("mien has stopped.")
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
@@ -134,7 +134,7 @@ class Preview:
         if reason or not seen:
             seen = {"blank": reason or NO_FRAMES}
         events = [event.payload() for event in self._feed.copy()]
-        return web.json_response({"device": self._device, "events": events, **seen})
+        return web.json_response({"events": events, **seen})
 
     async def _next_view(self) -> dict[str, Any] | None:
         """Everyone who is waiting shares one picture."""
