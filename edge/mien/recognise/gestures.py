@@ -1,0 +1,58 @@
+"""Head gestures of one face."""
+
+from __future__ import annotations
+
+from math import cos, radians, sin
+
+from mien.events import Finding
+from mien.face import geometry
+from mien.face.observation import Observation
+from mien.recognise.nods import Oscillation
+from mien.recognise.postures import Postures
+from mien.recognise.swings import Sample
+from mien.tuning import GestureSettings
+
+MAX_GAP = 0.5  # seconds between frames, beyond which nothing is known of the path between them
+MOUTH = geometry.REGIONS.index("mouth")
+TALK_MEMORY = 1.0  # seconds
+TALK_SPEED = 0.12  # face widths a second by which the lips part and close, on average
+
+
+class GestureRecogniser:
+    def __init__(self, settings: GestureSettings) -> None:
+        self._nod = Oscillation("nod")
+        self._shake = Oscillation("shake")
+        self._postures = Postures(settings.hold)
+        self._last: Observation | None = None
+        # Summed in the head's own axes, so that it makes no difference where the camera is.
+        self._yaw = self._pitch = self._leftward = self._upward = 0.0
+        self._lip_speed = 0.0
+
+    def update(self, observation: Observation) -> list[Finding]:
+        last, t = self._last, observation.t
+        self._last = None if all(observation.hidden) else observation
+        if last is None or self._last is None or not 0 < t - last.t <= MAX_GAP:
+            for part in (self._nod, self._shake, self._postures):
+                part.interrupt()
+            return []
+        self._accumulate(last, observation)
+        talking = self._is_talking(last, observation)
+        nod = self._nod.update(Sample(t, self._pitch, self._yaw, self._upward), talking)
+        shake = self._shake.update(Sample(t, self._yaw, self._pitch, self._leftward), talking)
+        posture = self._postures.update(observation, self._nod.in_bout(t) or self._shake.in_bout(t))
+        return [finding for finding in (nod, shake, posture) if finding]
+
+    def _accumulate(self, last: Observation, now: Observation) -> None:
+        yaw, pitch, roll = now.pose
+        sideways = (yaw - last.pose.yaw) * cos(radians(pitch))
+        upwards = pitch - last.pose.pitch
+        self._yaw += sideways * cos(radians(roll)) - upwards * sin(radians(roll))
+        self._pitch += sideways * sin(radians(roll)) + upwards * cos(radians(roll))
+        dt = now.t - last.t
+        self._leftward += now.motion.item(0, 0) * dt
+        self._upward -= now.motion.item(0, 3) * dt
+
+    def _is_talking(self, last: Observation, now: Observation) -> bool:
+        moved = 0.0 if now.hidden[MOUTH] else abs(now.levels.mouth_gap - last.levels.mouth_gap)
+        self._lip_speed += (moved - self._lip_speed * (now.t - last.t)) / TALK_MEMORY
+        return self._lip_speed > TALK_SPEED
