@@ -16,7 +16,6 @@ from mien.source.frame import Frame
 
 log = logging.getLogger(__name__)
 
-CLOSE_TIMEOUT = 5.0  # seconds
 FIRST_FRAME_TIMEOUT = 5.0  # seconds; sensors hold frames back while their exposure settles
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
@@ -27,6 +26,8 @@ class CameraStuckError(MienError):
 
 class Camera(ABC):
     """A running camera that gives its newest frame, upright and grey."""
+
+    close_timeout = 5.0  # seconds
 
     def __init__(self, source: str, settings: CameraSettings) -> None:
         self.source = source
@@ -65,7 +66,7 @@ class Camera(ABC):
         self._closed = True
         closer = threading.Thread(target=self._release_or_log, name="camera-close", daemon=True)
         closer.start()
-        closer.join(CLOSE_TIMEOUT)
+        closer.join(self.close_timeout)
         if closer.is_alive():
             raise CameraStuckError(
                 f"camera {self.source}: its driver hangs while closing; "

@@ -13,6 +13,7 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.source.camera_settings import CameraSettings
+from mien.source.clip_readers import silence_opencv
 from mien.source.live import Camera
 
 VIDEO_DEVICES = Path("/sys/class/video4linux")
@@ -22,6 +23,8 @@ BUSY = "busy, or not a camera; stop what uses it (for mien's service, `sudo syst
 
 class UsbCamera(Camera):
     """A thread empties the driver's queue as it fills, so that no frame waits there."""
+
+    close_timeout = 11.0  # OpenCV waits 10 s on a stalled camera, and cannot be interrupted
 
     def __init__(self, source: str, device: int | str, settings: CameraSettings) -> None:
         super().__init__(source, settings)
@@ -75,8 +78,7 @@ def find_usb_camera(source: str, place: int) -> int | str:
     devices = [
         node
         for node in VIDEO_DEVICES.glob("video*")
-        if (node / "device/subsystem").resolve().name == "usb"
-        and (node / "index").read_text().strip() == "0"  # a camera's other nodes carry metadata
+        if (node / "device/subsystem").resolve().name == "usb" and _is_first_node(node)
     ]
     # In the order of their sockets, which a reboot does not change.
     devices.sort(key=lambda node: (node / "device").resolve())
@@ -86,12 +88,20 @@ def find_usb_camera(source: str, place: int) -> int | str:
     return f"/dev/{devices[place].name}"
 
 
+def _is_first_node(node: Path) -> bool:
+    """A camera's other nodes carry metadata."""
+    try:
+        return (node / "index").read_text().strip() == "0"
+    except OSError:  # unplugged just now
+        return False
+
+
 def _open(source: str, device: int | str, settings: CameraSettings) -> cv2.VideoCapture:
     linux = sys.platform == "linux"
     if linux:
         device = f"/dev/video{device}" if isinstance(device, int) else device
         _check_access(source, device)
-    cv2.setLogLevel(0) if hasattr(cv2, "setLogLevel") else cv2.utils.logging.setLogLevel(0)
+    silence_opencv()
     video = cv2.VideoCapture(device, cv2.CAP_V4L2 if linux else cv2.CAP_ANY)
     if not video.isOpened():
         cause = BUSY if linux else "missing, busy or not allowed; check the privacy settings"
