@@ -1,0 +1,144 @@
+"""`python -m tools.appliance first-boot` boots such a card with the real cloud-init."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+import yaml
+
+from tests.support.card import USER_DATA, write_imager_card
+from tools import flash
+
+
+@pytest.fixture
+def boot(tmp_path):
+    return write_imager_card(tmp_path / "boot fs")
+
+
+def contents(boot):
+    return {path.name: path.read_bytes() for path in boot.rglob("*") if path.is_file()}
+
+
+def user_data(boot):
+    return yaml.safe_load((boot / "user-data").read_bytes())
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        USER_DATA.encode(),
+        USER_DATA.replace("\n", "\r\n").encode("utf-8-sig"),
+        USER_DATA.encode("utf-16"),
+    ],
+    ids=["imager", "notepad", "utf-16"],
+)
+def test_imagers_settings_are_kept(boot, saved):
+    (boot / "user-data").write_bytes(saved)
+    before = contents(boot)
+    assert flash.main([str(boot)]) == 0
+    after, merged, theirs = contents(boot), user_data(boot), yaml.safe_load(USER_DATA)
+    assert after["user-data"].startswith(b"#cloud-config\n")
+    assert merged.pop("write_files")[0]["path"].endswith("mien-first-boot.service")
+    assert merged["runcmd"].pop()[-1] == "mien-first-boot.service"
+    assert merged == theirs
+    assert after["user-data.original"] == before.pop("user-data")
+    assert before.items() <= after.items()
+
+
+def test_a_second_run_replaces_the_first(boot):
+    flash.main([str(boot), "--device", "one"])
+    first = user_data(boot)
+    flash.main([str(boot), "--device", "two"])
+    assert user_data(boot) == first
+    assert (boot / "mien/options").read_text() == "--device=two\n"
+    assert (boot / "mien/user-data.original").read_text(encoding="utf-8") == USER_DATA
+
+
+def test_the_card_carries_all_that_the_installer_builds_and_no_binaries(boot):
+    flash.main([str(boot)])
+    with tarfile.open(boot / "mien/mien.tar.gz") as archive:
+        names = archive.getnames()
+        assert archive.getmember("edge/mien/models").linkname == "../../models"
+    assert {"pyproject.toml", "tools/install.sh", "systemd/mien.service"} <= set(names)
+    assert any(name.endswith(".pyx") for name in names)
+    assert not [name for name in names if name.endswith((".so", ".pyc"))]
+
+
+def test_links_that_windows_checked_out_as_files_are_links_again(boot, monkeypatch, tmp_path):
+    (tmp_path / "edge/mien").mkdir(parents=True)
+    (tmp_path / "edge/mien/models").write_text("../../models")
+    monkeypatch.setattr(flash, "REPOSITORY", tmp_path)
+    monkeypatch.setattr(flash, "PACKAGE", ["edge"])
+    (tmp_path / "package.tar.gz").write_bytes(flash.package())
+    with tarfile.open(tmp_path / "package.tar.gz") as archive:
+        assert archive.getmember("edge/mien/models").issym()
+
+
+def test_a_password_stays_text_and_out_of_user_data(boot):
+    url = "mqtt://ada:p$(x) 'q\"#é@broker.example"
+    flash.main([str(boot), "--mqtt", url])
+    assert (boot / "mien/options").read_text(encoding="utf-8") == f"--mqtt={url}\n"
+    assert b"broker.example" not in (boot / "user-data").read_bytes()
+
+
+def test_an_open_broker_gets_a_new_password_for_each_card(boot, capsys):
+    passwords = set()
+    for _ in range(2):
+        flash.main([str(boot), "--open-broker"])
+        password = capsys.readouterr().out.split()[-1]
+        assert f":{password}@" in (boot / "mien/options").read_text()
+        passwords.add(password)
+    assert len(passwords) == 2
+
+
+def test_first_boot_tries_again_until_the_network_and_date_are_right(boot):
+    """hypriot/image-builder-rpi#191"""
+    flash.main([str(boot)])
+    unit = user_data(boot)["write_files"][0]["content"].splitlines()
+    assert {"Restart=on-failure", "StartLimitIntervalSec=0"} <= set(unit)
+
+
+def test_a_card_with_no_user_is_prepared_with_a_warning(boot, capsys):
+    """raspberrypi/rpi-imager#1533"""
+    (boot / "user-data").write_text("#cloud-config\n# hostname: raspberrypi\n")
+    assert flash.main([str(boot)]) == 0
+    assert "image file of your own" in capsys.readouterr().err
+    assert set(user_data(boot)) == {"write_files", "runcmd"}
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "words"),
+    [
+        # raspberrypi/rpi-imager#1444
+        ({"firstrun.sh": "", "user-data": "#cloud-config\n"}, [], "written by Imager 1"),
+        ({"kernel7.img": ""}, [], "32-bit"),
+        ({"user-data": None}, [], "no cloud-init"),
+        ({"config.txt": None}, [], "not a Raspberry Pi's boot partition"),
+        ({"user-data": "a: 1\npasswd: secret: x\n"}, [], "not valid YAML at line 2"),
+        ({"user-data": "#!/bin/sh\n"}, [], "not a #cloud-config"),
+        ({"user-data": "user: ada\nruncmd: reboot\n"}, [], "runcmd is not a list"),
+        ({"mien/install.log": ""}, [], "already installed"),
+        ({}, ["--device", "my/desk"], 'try "my-desk"'),
+        ({}, ["--mqtt", "ada:secret@host"], "must start with mqtt://"),
+        ({}, ["--mqtt", "mqtt://ada@host"], "no password"),
+        ({}, ["--source", "usb\n--purge"], "line break"),
+    ],
+)
+def test_a_refusal_is_one_line_and_changes_nothing(boot, capsys, files, options, words):
+    for name, text in files.items():
+        (boot / name).parent.mkdir(exist_ok=True)
+        (boot / name).unlink() if text is None else (boot / name).write_text(text)
+    before = contents(boot)
+    assert flash.main([str(boot), *options]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert words in line and "secret" not in line
+    assert contents(boot) == before
+
+
+def test_the_laptop_needs_neither_mien_nor_its_dependencies(boot, tmp_path):
+    shutil.copytree(yaml.__path__[0], tmp_path / "site/yaml")
+    command = [sys.executable, "-S", flash.__file__, boot]
+    subprocess.run(command, env={"PYTHONPATH": str(tmp_path / "site")}, check=True)
+    assert (boot / "mien/mien.tar.gz").exists()

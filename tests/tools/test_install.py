@@ -1,0 +1,125 @@
+"""The installer's refusals and its edits. `python -m tools.appliance install` runs all of it."""
+
+import os
+import stat
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
+
+from mien import settings
+from mien.errors import MienError
+from tests.support.programs import require
+from tools import install_settings
+
+REPOSITORY = Path(__file__).parents[2]
+DEFAULTS = (REPOSITORY / "systemd/mien.toml").read_text()
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "mien.toml").write_text(DEFAULTS)
+    return tmp_path / "mien.toml"
+
+
+def on_32_bits(tmp_path, *options):
+    """With nothing on PATH but a dpkg that says armhf, the installer can change nothing."""
+    (tmp_path / "dpkg").write_text("#!/bin/sh\necho armhf\n")
+    (tmp_path / "dpkg").chmod(0o755)
+    command = [require("bash"), REPOSITORY / "tools/install.sh", *options]
+    return subprocess.run(command, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ([], "32-bit system (armhf)"),
+        (["--mqtt=mqtt://host", "--device", "desk"], "Raspberry Pi OS Lite (64-bit)"),
+        (["--mqtt", "--open-broker"], "--mqtt needs a value"),
+        (["mqtt://ada:secret@host"], "unknown option"),
+    ],
+)
+def test_refusals_are_one_line(tmp_path, options, words):
+    result = on_32_bits(tmp_path, *options)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 2
+    assert words in line and "secret" not in line
+
+
+def test_the_scripts_pass_shellcheck():
+    scripts = [REPOSITORY / "tools/install.sh", REPOSITORY / "systemd/first-boot.sh"]
+    subprocess.run([require("shellcheck"), *scripts], check=True)
+    assert os.access(scripts[0], os.X_OK)
+
+
+def test_onnxruntime_that_crashes_a_pi_4_is_excluded():
+    """microsoft/onnxruntime#23957"""
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    assert any("onnxruntime" in need and "!=1.21.0" in need for need in project["dependencies"])
+
+
+def test_options_change_only_their_lines_and_the_password_goes_elsewhere(file):
+    install_settings.apply(file, "mqtts://ada:p#ss w@rd@broker.example", "desk", "usb")
+    assert set(file.read_text().splitlines()) - set(DEFAULTS.splitlines()) == {
+        'device = "desk"',
+        'url = "mqtts://broker.example:8883"',
+        'username = "ada"',
+        'source = "usb"',
+    }
+    assert settings.load(file).mqtt.broker.password == "p#ss w@rd"
+    assert stat.S_IMODE(file.with_name("mqtt-password").stat().st_mode) == 0o600
+    assert not install_settings.is_local(file)
+
+
+def test_no_options_leave_a_notepad_file_as_it_is(file):
+    saved = 'device = "desk"\r\n'.encode("utf-8-sig")
+    file.write_bytes(saved)
+    install_settings.apply(file, "", "", "")
+    assert file.read_bytes() == saved
+    install_settings.apply(file, "", "", "usb")
+    assert (settings.load(file).device, settings.load(file).camera.source) == ("desk", "usb")
+
+
+def test_a_new_broker_never_gets_the_old_ones_login(file):
+    file.write_text('[mqtt]\nusername = "ada"\npassword = "secret"\n')
+    file.with_name("mqtt-password").write_text("secret\n")
+    install_settings.apply(file, "mqtt://other.example", "", "")
+    broker = settings.load(file).mqtt.broker
+    assert (broker.username, broker.password) == (None, None)
+    assert "secret" not in file.read_text()
+
+
+@pytest.mark.parametrize("again", ["mqtt://ada@broker.example", "mqtt://broker.example:1883"])
+def test_the_same_broker_keeps_its_login(file, again):
+    install_settings.apply(file, "mqtt://ada:secret@broker.example", "", "")
+    install_settings.apply(file, again, "", "")
+    broker = settings.load(file).mqtt.broker
+    assert (broker.username, broker.password) == ("ada", "secret")
+
+
+def test_a_login_is_made_once(file):
+    assert install_settings.is_local(file)
+    login = install_settings.login(file)
+    assert login == install_settings.login(file) == f"mien:{settings.load(file).mqtt.password}"
+    assert len(login) > 24 and login[5:] not in file.read_text()
+
+
+@pytest.mark.parametrize(("url", "device"), [("http://host", ""), ("mqtt://a:b@host", "my desk")])
+def test_a_bad_option_changes_nothing(file, url, device):
+    with pytest.raises(MienError, match=r"^--(mqtt|device) "):
+        install_settings.apply(file, url, device, "")
+    assert file.read_text() == DEFAULTS
+    assert not file.with_name("mqtt-password").exists()
+
+
+@hypothesis_settings(derandomize=True, deadline=None)
+@given(st.text(), st.sampled_from([DEFAULTS, "", '[ camera ] # mine\n source="x"\n[face]\n']))
+def test_any_text_stays_one_value(value, before):
+    after = install_settings.assign(before, "camera", "source", value)
+    after = install_settings.assign(after, "", "device", "desk")
+    expected = tomllib.loads(before) | {"device": "desk", "camera": {"source": value}}
+    assert tomllib.loads(after) == expected
