@@ -104,8 +104,8 @@ class Connection:
         if self._client.loop_read() or self._client.loop_write() or self._client.loop_misc():
             raise self._ended()
 
-    def wait_until(self, done: Callable[[], bool], timeout: float = ANSWER_TIMEOUT) -> None:
-        deadline = time.monotonic() + timeout
+    def wait_until(self, done: Callable[[], bool], timeout: float | None = None) -> None:
+        deadline = time.monotonic() + (timeout or ANSWER_TIMEOUT)
         while not done():
             if time.monotonic() > deadline:
                 raise self.silent()

@@ -56,8 +56,8 @@ class Publisher:
         self.connected = False
         self.problem: BrokerError | None = None  # why not, once an attempt has failed
         self._settings, self._lossless, self._on_switch = settings, lossless, on_switch
-        self._root = f"{settings.prefix}/{device}"
-        self._status = f"{self._root}/status"
+        self.root = f"{settings.prefix}/{device}"
+        self._status = f"{self.root}/status"
         self._client_id = new_client_id(device)
         self._state: State | None = None
         # Live events go one at a time, so that a broker that freezes holds one at most.
@@ -87,7 +87,7 @@ class Publisher:
         with self._progress:
             if self._lossless:
                 self._wait(lambda: not self._outbox.full)
-            self._outbox.add(f"{self._root}/{event.kind}", payload, time.monotonic())
+            self._outbox.add(f"{self.root}/{event.kind}", payload, time.monotonic())
         self._ring()
 
     def set_state(self, state: State) -> None:
@@ -101,7 +101,7 @@ class Publisher:
         self._retain_json("health", health)
 
     def set_enabled(self, enabled: bool) -> None:
-        self._retain(f"{self._root}/enabled", "ON" if enabled else "OFF")
+        self._retain(f"{self.root}/enabled", "ON" if enabled else "OFF")
 
     @property
     def dropped(self) -> int:
@@ -131,7 +131,7 @@ class Publisher:
         self._bell_push.close()
 
     def _retain_json(self, name: str, fields: Mapping[str, Any]) -> None:
-        self._retain(f"{self._root}/{name}", json.dumps({"schema": SCHEMA, **fields}))
+        self._retain(f"{self.root}/{name}", json.dumps({"schema": SCHEMA, **fields}))
 
     def _retain(self, topic: str, payload: str) -> None:
         with self._progress:
@@ -192,7 +192,7 @@ class Publisher:
         if self._settings.discovery:
             topics.append(home_assistant.birth_topic(self._settings))
         if self._on_switch:
-            topics.append(f"{self._root}/enabled/set")
+            topics.append(f"{self.root}/enabled/set")
         return topics
 
     def _exchange(self, link: Connection) -> None:
@@ -214,7 +214,7 @@ class Publisher:
     def _obey(self, message: Message) -> None:
         text = message.payload[:20].decode(errors="replace").strip().upper()
         alarm = "OFFLINE" if message.topic == self._status else "ONLINE"
-        if message.topic == f"{self._root}/enabled/set":
+        if message.topic == f"{self.root}/enabled/set":
             self._switch(text, message.retained)
         # Either Home Assistant has started, or something has told the broker that we are gone:
         # a replay under our name, or the will of an earlier run.
@@ -225,7 +225,7 @@ class Publisher:
     def _switch(self, text: str, retained: bool) -> None:
         if text not in ("ON", "OFF"):
             if text:  # an empty message only clears a retained one
-                log.warning("%s/enabled/set takes ON or OFF, not %r", self._root, text)
+                log.warning("%s/enabled/set takes ON or OFF, not %r", self.root, text)
         # A retained ON would turn the camera back on at every reconnection.
         elif self._on_switch and not (retained and text == "ON"):
             self._on_switch(text == "ON")

@@ -33,7 +33,9 @@ def read_health(settings: MqttSettings, device: str) -> dict[str, Any] | None:
     with Connection(settings, new_client_id("check")) as link:
         link.subscribe(status, health)
         with suppress(BrokerError):
-            link.wait_until(lambda: len({m.topic for m in link.received}) == 2, RETAINED_TIMEOUT)
+            link.wait_until(
+                lambda: {status, health} <= {m.topic for m in link.received}, RETAINED_TIMEOUT
+            )
         latest = {message.topic: message.payload for message in link.received}
     return _parse(latest.get(health, b"")) if latest.get(status) == b"online" else None
 
@@ -57,13 +59,13 @@ def receive(link: Connection, timeout: float = 1.0) -> Iterator[dict[str, Any]]:
         link.poll(timeout)
     while link.received:
         message = link.received.pop(0)
-        *_, device, name = message.topic.split("/")
+        *_, device, name = f"/{message.topic}".split("/")
         if name == "status":
             if message.payload in (b"online", b"offline") and device.isprintable():
                 log.info("%s is %s", device, message.payload.decode())
         elif event := _event(message):
             yield event
-        else:
+        elif name in EVENT_TYPES:  # amqtt also sends what other clients have subscribed to
             log.warning("skipped a message on %r that is not an event", message.topic)
 
 

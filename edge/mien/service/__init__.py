@@ -1,0 +1,1 @@
+"""`mien run`: a camera, the sensor and a publisher, kept going for months."""

@@ -1,0 +1,59 @@
+"""A clip that stands in for a camera."""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+
+from mien.source.camera_settings import CameraSettings
+from mien.source.clip import Clip
+from mien.source.frame import Frame
+from mien.source.live import Camera
+
+MAX_LAG = 0.1  # seconds; frames later than this are skipped, as a camera would have
+MAX_SKIPPED = 4  # in a row; a machine that cannot decode in time still sees something
+MAX_WAIT = 1.0  # seconds; a picture that the clip holds for longer is shown again
+
+
+class ClipPlayer(Camera):
+    """Plays at the clip's own speed. After the last frame, `read` raises EOFError."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path, CameraSettings())
+        self._clip = Clip(path)
+        self._frames = iter(self._clip)
+        self._started = 0.0
+        self._shown: Frame | None = None
+        self._coming: Frame | None = None
+
+    def _capture(self, timeout: float) -> tuple[np.ndarray, float]:
+        coming = self._coming or self._next()
+        if self._shown is None:
+            self._started, self._shown = time.monotonic() - coming.t, coming
+        for _ in range(MAX_SKIPPED):
+            if self._position() - coming.t <= MAX_LAG:
+                break
+            coming = self._next()
+            self.dropped += 1
+        if coming.t - self._position() > MAX_WAIT:
+            self._shown, self._coming = (
+                Frame(self._shown.image, self._position() + MAX_WAIT),
+                coming,
+            )
+        else:
+            self._shown, self._coming = coming, None
+        time.sleep(max(self._shown.t - self._position(), 0))
+        return self._shown
+
+    def _release(self) -> None:
+        self._clip.close()
+
+    def _next(self) -> Frame:
+        frame = next(self._frames, None)
+        if frame is None:
+            raise EOFError
+        return frame
+
+    def _position(self) -> float:
+        return time.monotonic() - self._started

@@ -1,0 +1,251 @@
+import logging
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+import trustme
+
+from mien.publish import mqtt
+from mien.publish.loopback import free_port, loopback_broker
+from mien.service import feed, health, loop, monitor
+from mien.service.feed import Feed
+from mien.service.loop import Service
+from mien.settings import Settings
+from mien.settings.mqtt import MqttSettings
+from mien.source.live import CameraStuckError
+from tests.support.brokers import Gate, Subscriber, eventually
+from tests.support.stand_ins import SmilingSensor, Socket
+
+VISIT = ["face_found", "happiness begin", "happiness end", "face_lost"]
+
+
+@pytest.fixture(autouse=True)
+def quick_clocks(monkeypatch, tmp_path):
+    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path / "state"))
+    monkeypatch.setattr(monitor, "TICK", 0.05)
+    monkeypatch.setattr(loop, "TICK", 0.05)
+    monkeypatch.setattr(feed, "FIRST_RETRY", 0.02)
+    monkeypatch.setattr(feed, "LAST_RETRY", 0.05)
+    monkeypatch.setattr(mqtt, "LOGIN_RETRY", 0.1)
+
+
+@pytest.fixture
+def listener():
+    """A subscriber on the demo's broker, for the tests that are not about the broker."""
+    with loopback_broker() as url:
+        with Subscriber(SimpleNamespace(port=int(url.rpartition(":")[2]))) as subscriber:
+            subscriber.url = url
+            yield subscriber
+
+
+@contextmanager
+def running(url, camera=None, preview=None, **mqtt_settings):
+    device = SimpleNamespace(camera=camera or Socket(), sensor=SmilingSensor(), printed=[])
+    settings = Settings(device="desk", mqtt=MqttSettings(url, **mqtt_settings))
+    source = Feed(device.camera.open)
+    service = Service(settings, source, device.sensor, device.printed.append, preview)
+    with ThreadPoolExecutor(1) as pool:
+        device.outcome = pool.submit(service.run)
+        try:
+            yield device
+        finally:
+            service.stop()
+        device.outcome.result()
+
+
+def names(subscriber):
+    return [f"{e['event_type']} {e.get('phase', '')}".strip() for e in subscriber.events()]
+
+
+def health_with(subscriber, **wanted):
+    def matching():
+        report = subscriber.last("mien/desk/health")
+        return wanted.items() <= report.items() and report
+
+    return eventually(matching)
+
+
+def test_a_stop_ends_open_episodes_and_then_says_offline(broker):
+    with Subscriber(broker) as subscriber:
+        with running(broker.url) as device:
+            eventually(lambda: subscriber.last("mien/desk/state").get("expression") == "happiness")
+            eventually(lambda: health_with(subscriber, camera="streaming")["fps"] > 0)
+            assert subscriber.last("mien/desk/enabled") == "ON"
+        eventually(lambda: subscriber.last("mien/desk/status") == "offline")
+    assert names(subscriber) == VISIT
+    assert subscriber.events() == [event.payload() for event in device.printed]
+    assert subscriber.messages[-1].topic == "mien/desk/status"
+    assert subscriber.last("mien/desk/state")["present"] is False
+    assert (device.camera.opened, device.camera.closed) == (1, 1)
+
+
+def test_a_missing_or_unplugged_camera_is_reported_once_and_retried(listener, caplog):
+    camera = Socket()
+    camera.unplug()
+    with running(listener.url, camera) as device:
+        assert "no camera was found" in health_with(listener, camera="failed")["camera_problem"]
+        time.sleep(0.3)
+        assert caplog.text.count("no camera was found") == 1
+        camera.fault = None
+        health_with(listener, camera="streaming", camera_problem=None)
+        camera.unplug()
+        health_with(listener, camera="failed", fps=0)
+        eventually(lambda: names(listener) == VISIT)
+        assert camera.closed == 1
+        camera.fault = None
+        eventually(lambda: names(listener) == VISIT + VISIT[:2])
+    assert device.sensor.times == sorted(set(device.sensor.times))
+
+
+def test_a_camera_stuck_in_its_driver_ends_the_service_in_good_order(listener):
+    """picamera2#1275: only a new process gets such a camera back."""
+    with pytest.raises(CameraStuckError), running(listener.url) as device:
+        eventually(listener.events)
+        device.camera.fault = CameraStuckError("camera pi: its driver hangs")
+        eventually(device.outcome.done)
+    eventually(lambda: listener.last("mien/desk/status") == "offline")
+    assert names(listener) == VISIT
+
+
+def test_the_privacy_switch_frees_the_camera_and_outlives_a_restart(broker):
+    shown = []
+    preview = SimpleNamespace(show=lambda *_: shown.append("picture"), blank=shown.append)
+    with Subscriber(broker) as subscriber:
+        with running(broker.url, preview=preview) as device:
+            eventually(subscriber.events)
+            subscriber.publish("mien/desk/enabled/set", "OFF")
+            eventually(lambda: subscriber.last("mien/desk/enabled") == "OFF")
+            assert device.camera.closed == 1
+            assert shown[-2:] == ["picture", "The privacy switch is off."]
+            health_with(subscriber, camera="off")
+            eventually(lambda: names(subscriber) == VISIT)
+        with running(broker.url) as device:
+            eventually(lambda: subscriber.texts("mien/desk/enabled")[-2:] == ["OFF", "OFF"])
+            assert device.camera.opened == 0
+            subscriber.publish("mien/desk/enabled/set", "ON")
+            health_with(subscriber, camera="streaming")
+            eventually(lambda: subscriber.last("mien/desk/enabled") == "ON")
+
+
+def test_a_hot_board_does_less_and_says_so(listener, monkeypatch, tmp_path, caplog):
+    thermometer = tmp_path / "temp"
+    thermometer.write_text("81250\n")
+    monkeypatch.setattr(health, "THERMOMETER", thermometer)
+    with running(listener.url) as device:
+        health_with(listener, economy="hot", temperature=81.2)
+        eventually(lambda: device.sensor.economy)
+        thermometer.write_text("55000\n")
+        health_with(listener, economy="off")
+        eventually(lambda: not device.sensor.economy)
+    assert "this board is hot" in caplog.text
+
+
+def test_a_slow_board_does_less_and_says_so(listener, monkeypatch, caplog):
+    monkeypatch.setattr(health, "OVERLOAD_TIME", 0.1)
+    with running(listener.url) as device:
+        device.sensor.before_update = lambda: time.sleep(0.2)
+        health_with(listener, economy="slow")
+        eventually(lambda: device.sensor.economy)
+    assert "cannot keep up" in caplog.text
+
+
+def test_systemd_hears_ready_without_camera_or_broker_and_starves_with_the_loop(
+    monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)  # a socket's path must be short
+    monkeypatch.setenv("NOTIFY_SOCKET", "notify")
+    camera = Socket()
+    camera.unplug()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("notify")
+        systemd.settimeout(30)
+        with running(f"mqtt://127.0.0.1:{free_port()}", camera) as device:
+            assert systemd.recv(999) == b"READY=1"
+            status = eventually(lambda: b"refused" in (told := systemd.recv(999)) and told)
+            assert status.startswith(b"WATCHDOG=1\nSTATUS=camera pi: no camera was found")
+
+            frozen = SimpleNamespace(wanted=True, reached=False)
+
+            def freeze():
+                frozen.reached = True
+                eventually(lambda: not frozen.wanted)
+
+            device.sensor.before_update, camera.fault = freeze, None
+            eventually(lambda: frozen.reached)
+            systemd.settimeout(0.3)
+            with pytest.raises(TimeoutError):
+                for _ in range(100):  # those sent before it froze
+                    systemd.recv(999)
+            frozen.wanted = False
+            systemd.settimeout(30)
+            assert systemd.recv(999).startswith(b"WATCHDOG=1")
+
+
+def survives(device, caplog, told):
+    """The service tells of the trouble, and goes on making events for longer than they last."""
+    device.sensor.nodding = True
+    eventually(lambda: told in caplog.text)
+    frames = len(device.sensor.times)
+    eventually(lambda: len(device.sensor.times) > frames + 70)
+    device.sensor.nodding = False
+    time.sleep(0.6)
+
+
+def assert_all_counted_as_dropped(device, subscriber):
+    health_with(subscriber, dropped_events=len(device.printed))
+    assert subscriber.events() == []
+    device.sensor.nodding = True
+    assert eventually(subscriber.events)[0]["event_type"] == "nod"
+
+
+def test_an_absent_broker_does_not_end_the_service(broker, caplog):
+    caplog.set_level(logging.INFO, "mien")
+    with Gate(broker) as gate, Subscriber(broker) as subscriber:
+        with running(gate.url, max_event_age=0.5) as device:
+            survives(device, caplog, "refused the connection")
+            gate.open()
+            assert_all_counted_as_dropped(device, subscriber)
+    assert caplog.text.count("refused the connection") == 1
+
+
+def test_a_silent_broker_does_not_hold_up_the_frames(broker, caplog):
+    caplog.set_level(logging.INFO, "mien")
+    with Subscriber(broker) as subscriber, running(broker.url, max_event_age=0.5) as device:
+        eventually(lambda: len(subscriber.events()) == 2)
+        broker.freeze()
+        survives(device, caplog, "does not answer")
+        broker.thaw()
+        health_with(subscriber, dropped_events=len(device.printed) - 2)
+
+
+def test_a_wrong_password_does_not_end_the_service_or_reach_the_log(idle_broker, caplog):
+    caplog.set_level(logging.DEBUG, "mien")
+    idle_broker.start(login=("pi", "another"))
+    login = {"username": "pi", "password": "hunter2"}
+    with running(idle_broker.url, max_event_age=0.5, **login) as device:
+        survives(device, caplog, "login")
+        idle_broker.kill()
+        idle_broker.start(login=("pi", "hunter2"))
+        with Subscriber(idle_broker, login=("pi", "hunter2")) as subscriber:
+            assert_all_counted_as_dropped(device, subscriber)
+    assert "hunter2" not in caplog.text
+
+
+def test_a_bad_certificate_is_tried_until_it_is_good(idle_broker, tmp_path, caplog):
+    """image-builder-rpi#191: a new Pi's clock is behind, so certificates are not yet valid."""
+    caplog.set_level(logging.INFO, "mien")
+    authority, ca_file = trustme.CA(), tmp_path / "ca.crt"
+    authority.cert_pem.write_to_path(ca_file)
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
+    idle_broker.start(certificate=authority.issue_cert("127.0.0.1", not_before=tomorrow))
+    url = idle_broker.url.replace("mqtt:", "mqtts:")
+    with running(url, max_event_age=0.5, ca_file=ca_file) as device:
+        survives(device, caplog, "certificate is not yet valid")
+        idle_broker.kill()
+        idle_broker.start(certificate=authority.issue_cert("127.0.0.1"))
+        with Subscriber(idle_broker, ca_file=ca_file) as subscriber:
+            assert_all_counted_as_dropped(device, subscriber)

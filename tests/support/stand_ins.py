@@ -1,0 +1,90 @@
+"""A camera and a sensor that do what a test tells them, for testing what surrounds them."""
+
+import itertools
+import time
+import uuid
+
+import numpy as np
+
+from mien.errors import MienError
+from mien.events import EVENT_TYPES, Event
+from mien.source.camera_settings import CameraSettings
+from mien.source.live import Camera
+
+
+def make_event(seq=1, event_type="nod", phase=None, device="desk", **fields):
+    kind = next(kind for kind, names in EVENT_TYPES.items() if event_type in names)
+    usual = {"source": "pi", "time": "2027-01-05T09:30:12.480Z", "t": 0.73, "confidence": 0.93}
+    return Event(
+        id=uuid.uuid4().hex,
+        seq=seq,
+        device=device,
+        face=1,
+        kind=kind,
+        event_type=event_type,
+        phase=phase,
+        episode="a41b" if phase else None,
+        **usual | fields,
+    )
+
+
+class Socket:
+    """Where a stand-in camera plugs in. Set `fault` to an error to have it raised."""
+
+    def __init__(self):
+        self.fault = None
+        self.opened = self.closed = 0
+
+    def open(self):
+        if self.fault:
+            raise self.fault
+        self.opened += 1
+        return _Camera(self)
+
+    def unplug(self):
+        self.fault = MienError("camera pi: no camera was found; check its cable")
+
+
+class _Camera(Camera):
+    def __init__(self, socket):
+        super().__init__("pi", CameraSettings())
+        self._socket = socket
+
+    def _capture(self, timeout):
+        if self._socket.fault:
+            raise self._socket.fault
+        time.sleep(0.01)
+        return np.zeros((48, 64), np.uint8), time.monotonic()
+
+    def _release(self):
+        self._socket.closed += 1
+
+
+class SmilingSensor:
+    """Sees a smiling face in every stream, which nods on every frame while `nodding` is set."""
+
+    def __init__(self):
+        self.economy = self.nodding = self._smiling = False
+        self.times = []
+        self.before_update = lambda: None
+        self._sequence = itertools.count(1)
+
+    def update(self, image, t):
+        self.before_update()
+        self.times.append(t)
+        if not self._smiling:
+            self._smiling = True
+            return [self._event("face_found"), self._event("happiness", "begin")]
+        return [self._event("nod")] if self.nodding else []
+
+    def finish(self):
+        if not self._smiling:
+            return []
+        self._smiling = False
+        return [self._event("happiness", "end"), self._event("face_lost")]
+
+    def state(self):
+        return (True, "happiness", ("chin",)) if self._smiling else (False, None, ())
+
+    def _event(self, event_type, phase=None):
+        return make_event(next(self._sequence), event_type, phase)
