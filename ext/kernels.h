@@ -5,6 +5,12 @@
 
 #include <stdint.h>
 
+#if defined(__aarch64__) && defined(__GNUC__)
+#define HAVE_NEON 1
+#elif defined(__x86_64__) && defined(__GNUC__)
+#define HAVE_AVX2 1
+#endif
+
 enum {
     PLANE_SIDE = 256, /* a plane's row stride and largest size, so an offset fits 16 bits */
     PLANE_BYTES = PLANE_SIDE * (PLANE_SIDE + 2), /* interpolation reads past the last pixel */
@@ -56,7 +62,7 @@ typedef struct {
     void (*halve)(uint8_t *out, const uint8_t *upper, const uint8_t *lower, int count);
     /* out[i] is pixels 2i to 2i + 3 of four rows of a plane under a 1 3 3 1 filter. */
     void (*blur_halve)(uint8_t *out, const uint8_t *rows, int count);
-    /* Bilinear samples of a plane for the columns and rows of a box; out[0] is its corner. */
+    /* Bilinear samples of a plane for a box of even height; out[0] is its corner. */
     void (*warp)(int16_t *out, const uint8_t *plane, const Warp *warp, Box box);
     /* Row after row of cells. The height is a multiple of CELL; the template has a border. */
     void (*compare)(Cell *out, const int16_t *samples, const int16_t *template, int width,
@@ -65,7 +71,7 @@ typedef struct {
     void (*narrow)(uint8_t *out, const int16_t *samples, int count);
 } Kernels;
 
-extern const Kernels mien_kernels_c;
+extern const Kernels mien_kernels_c, mien_kernels_neon, mien_kernels_avx2;
 
 /* The fastest kernels that this processor runs. */
 const Kernels *mien_fastest_kernels(void);

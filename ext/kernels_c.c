@@ -111,5 +111,11 @@ const Kernels mien_kernels_c = {"c", halve_c, blur_halve_c, warp_c, compare_c, n
 
 const Kernels *mien_fastest_kernels(void)
 {
+#if HAVE_NEON
+    return &mien_kernels_neon;
+#elif HAVE_AVX2
+    return __builtin_cpu_supports("avx2") ? &mien_kernels_avx2 : &mien_kernels_c;
+#else
     return &mien_kernels_c;
+#endif
 }
