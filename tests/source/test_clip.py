@@ -206,9 +206,9 @@ def test_bad_input_gets_its_cause(tmp_path, capfd, name, make, cause):
 )
 def test_a_cut_file_gives_its_frames_and_then_says_so(tmp_path, name, options):
     frames = []
-    with Clip(cut_short(convert(tmp_path / name, f"{SMALL} {options}"))) as clip:
-        with pytest.raises(MienError, match="ends early"):
-            frames.extend(clip)
+    path = cut_short(convert(tmp_path / name, f"{SMALL} {options}"))
+    with Clip(path) as clip, pytest.raises(MienError, match="ends early"):
+        frames.extend(clip)
     assert 20 < len(frames) < 60
 
 

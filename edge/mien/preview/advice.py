@@ -8,10 +8,11 @@ import numpy as np
 
 from mien.report import FaceReport
 
-DARK, BRIGHT = 50, 215  # mean grey levels of a face
-BACKLIGHT = 2.0  # how many times brighter than the face its surroundings may be
-SMALL_FACE = 80  # pixels; accuracy falls below this
-LARGE_FACE = 0.85  # of the picture's shorter side
+# Mean grey levels. Skin alone can be as dark as DARK, so the room has to agree.
+DARK, BRIGHT = 50, 215
+DIM_ROOM, GLARING_ROOM = 70, 160
+SMALL_FACE = 80  # pixels wide
+LARGE_FACE = 0.7  # of the picture's shorter side
 EDGE = 0.05  # of its own size that a face may stick out of the picture
 STEEP = 30.0  # degrees
 SLOW = 10.0  # frames a second; quick nods and blinks fall between slower frames
@@ -42,9 +43,9 @@ def _mean_in(picture: np.ndarray, box: np.ndarray) -> float:
 
 
 def _light(face: float, whole: float) -> Iterator[str]:
-    if face < DARK and whole > BACKLIGHT * DARK:
+    if face < DARK and whole > GLARING_ROOM:
         yield "The light is behind you. Turn the camera away from the window or lamp."
-    elif face < DARK:
+    elif face < DARK and whole < DIM_ROOM:
         yield "Too dark. Add light from the front."
     elif face > BRIGHT:
         yield "Too bright. Move out of direct light."
@@ -57,7 +58,7 @@ def _framing(face: FaceReport, size: tuple[int, int]) -> Iterator[str]:
         yield "Too close. Move back, so that your head has room to move."
     elif overhang > EDGE * width:
         yield "At the edge of the picture. Aim the camera at your face."
-    elif max(width, height) < SMALL_FACE:
+    elif width < SMALL_FACE:
         yield "Too far. Move closer, or raise the camera's width in the settings."
 
 

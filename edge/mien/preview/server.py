@@ -13,18 +13,16 @@ import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from mien.errors import MienError
 from mien.events import Event
 from mien.extras import needing_extra
 from mien.preview import page, view
 from mien.preview.access import Access
+from mien.sensor import Sensor
 from mien.settings import PreviewSettings
 from mien.source.frame import Frame
-
-if TYPE_CHECKING:
-    from mien.sensor import Sensor
 
 with needing_extra("preview", "the live page"):
     from aiohttp import web
@@ -61,9 +59,9 @@ class Preview:
         listener = _listen(settings)
         self.url = _url(listener)
         self._loop = asyncio.new_event_loop()
-        self._runner = self._loop.run_until_complete(self._start(listener))
         self._thread = threading.Thread(target=self._loop.run_forever, name="preview", daemon=True)
         self._thread.start()
+        self._runner = asyncio.run_coroutine_threadsafe(self._start(listener), self._loop).result()
         log.info("live page at %s%s", self.url, "?token=YOUR_TOKEN" if settings.token else "")
 
     def __enter__(self) -> Self:

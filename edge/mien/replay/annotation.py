@@ -49,7 +49,7 @@ def _place_frame(canvas: Canvas, image: np.ndarray) -> tuple[float, np.ndarray]:
     width, height = np.maximum(np.round(size * scale), 1).astype(int).tolist()
     left, top = ((space - (width, height)) // 2).tolist()
     method = cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR
-    canvas.box(0, 0, *space.tolist(), palette.BACKGROUND)
+    canvas.box(0, 0, canvas.image.shape[1], HEIGHT, palette.BACKGROUND)
     fitted = cv2.resize(image, (width, height), interpolation=method)
     canvas.image[top : top + height, left : left + width] = np.atleast_3d(fitted)
     return scale, np.array([left, top]) + (scale - 1) / 2

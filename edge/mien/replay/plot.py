@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -73,7 +74,8 @@ class Plot(Timeline):
 
     def close(self) -> None:
         if self.clips:
-            with matplotlib.rc_context(STYLE), writing(self._path):
+            with matplotlib.rc_context(STYLE), writing(self._path), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph")  # a clip's name in another script
                 draw(self).savefig(self._path, dpi=DPI)
 
 
@@ -97,7 +99,8 @@ def draw(timeline: Timeline) -> Figure:
 
 def _lanes(timeline: Timeline) -> list[str]:
     """A lane for the face, for each kind of event that happened, and for each covered region."""
-    seen = {item.name for item in (*timeline.episodes.values(), *timeline.marks)}
+    seen = {episode.name for episode in timeline.episodes.values()}
+    seen |= {mark.name for mark in timeline.marks}
     covered = [region for region in REGIONS if np.any(timeline.curve("covered", region) > 0)]
     return ["face", *(name for name in EXPRESSIONS + GESTURES + ACTIONS if name in seen), *covered]
 
