@@ -13,7 +13,7 @@ MAX_TRANSIT = 0.9  # seconds; half a hertz takes 0.5
 # Degrees of all the swings together: one clear nod, or several small ones.
 MIN_TRAVEL = 12.0
 TALKING_TRAVEL = 20.0  # people stress words with small nods
-MAX_ACROSS = 0.7  # turn about the other axis, as a share of the swing
+MAX_ASTRAY = 0.6  # turn about the other axis, as a share of the widest swing
 # The neck's pivot is about 0.65 face widths behind the face, which therefore moves the way it
 # turns. A smile that mimics a turn moves it less; a sway or a bump moves it more, or the other way.
 NECK_RADII = (0.12, 2.4)
@@ -43,7 +43,7 @@ class Oscillation:
         if self._swings.finished and self._swings.finished[-1].size < MIN_SWING:
             return None
         chain = _unbroken([*self._swings.finished, self._swings.current()])
-        if len(chain) < 2:
+        if len(chain) < 2 or _astray(chain) > MAX_ASTRAY:
             return None
         least = TALKING_TRAVEL if talking else MIN_TRAVEL
         travel = sum(swing.size for swing in chain)
@@ -74,7 +74,6 @@ def _is_neck_turn(swing: Swing) -> bool:
     return (
         swing.size >= MIN_SWING
         and swing.transit <= min(MAX_TRANSIT, 0.7 * swing.size / MIN_SPEED)
-        and abs(swing.across) <= MAX_ACROSS * swing.size
         and NECK_RADII[0] <= swing.shift / math.radians(swing.angle) <= NECK_RADII[1]
     )
 
@@ -84,7 +83,12 @@ def _pauses(before: Swing, after: Swing) -> bool:
     return linger > max(BRIEF_LINGER, MAX_LINGER * max(before.transit, after.transit))
 
 
+def _astray(chain: list[Swing]) -> float:
+    latest = chain[-3:]
+    across = [angle for swing in latest for angle in swing.across]
+    return (max(across) - min(across)) / max(swing.size for swing in latest)
+
+
 def _confidence(chain: list[Swing], ampleness: float) -> float:
     """Higher for swings that keep to their axis and go further than they must."""
-    astray = sum(abs(swing.across) for swing in chain) / sum(swing.size for swing in chain)
-    return (1 - astray / 2) * (1 - 0.2 / ampleness)
+    return (1 - _astray(chain) / 2) * (1 - 0.2 / ampleness)

@@ -18,13 +18,11 @@ class Sample(NamedTuple):
 
 
 class Swing(NamedTuple):
-    """The sample's three quantities as changes, and when the swing's fast middle was passed."""
-
-    angle: float
-    across: float
-    shift: float
-    left: float
-    arrived: float
+    angle: float  # degrees turned, with their sign
+    shift: float  # face widths moved
+    across: tuple[float, float]  # the least and the greatest angle about the other axis
+    left: float  # when its fast middle began
+    arrived: float  # and ended
 
     @property
     def size(self) -> float:
@@ -74,17 +72,16 @@ class Swings:
         run = [sample for sample in self._run if sample.t <= end.t]
         angle = end.angle - run[0].angle
         if angle == 0:
-            return Swing(0.0, 0.0, 0.0, end.t, end.t)
+            return Swing(0.0, 0.0, (end.across, end.across), end.t, end.t)
         done = [(sample.angle - run[0].angle) / angle for sample in run]
         after = next(i for i, share in enumerate(done) if share >= 1 - ENDS)
         before = max(i for i in range(after) if done[i] <= ENDS)
         # The other quantities are taken over the fast part only: a long rest adds drift to them.
-        first, last = run[before], run[after]
-        whole = 1 / (done[after] - done[before])
+        across = [sample.across for sample in run[before : after + 1]]
         return Swing(
             angle,
-            (last.across - first.across) * whole,
-            (last.shift - first.shift) * whole,
+            (run[after].shift - run[before].shift) / (done[after] - done[before]),
+            (min(across), max(across)),
             _time_of(ENDS, run, done, before),
             _time_of(1 - ENDS, run, done, after - 1),
         )

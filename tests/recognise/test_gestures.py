@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+from mien.face.geometry import REGIONS
+from mien.face.observation import Pose
+from mien.recognise.gestures import GestureRecogniser
+from mien.tuning import GestureSettings
+from tests.support.timelines import AT_REST, moving_head, timed_findings
+from tools.evaluation import moves
+from tools.evaluation.moves import along, glide
+
+both_rates = pytest.mark.parametrize("fps", [15, 30])
+VIEWS = [Pose(0, 0, 0), Pose(35, 0, 0), Pose(0, -30, 0), Pose(-25, 25, 15)]
+
+
+def gestures(path, fps=30, hold=GestureSettings.hold, **head):
+    found = timed_findings(GestureRecogniser(GestureSettings(hold)), moving_head(path, fps, **head))
+    assert all(0 < finding.confidence <= 1 for _, finding in found)
+    return [(t - 1, finding.event_type) for t, finding in found]
+
+
+def names(*args, **kwargs):
+    return [name for _, name in gestures(*args, **kwargs)]
+
+
+@both_rates
+@pytest.mark.parametrize("gesture", ["nod", "shake"])
+@pytest.mark.parametrize(("hertz", "degrees"), [(0.5, 30), (1, 15), (2, 8), (4, 4)])
+def test_a_bout_is_one_prompt_event_from_any_view(gesture, hertz, degrees, fps):
+    rng = np.random.default_rng(0)
+    for view in VIEWS:
+        move = moves.swinging(gesture, hertz, degrees, rng)
+        [(t, name)] = gestures(move.path, fps, view=view)
+        assert name == gesture
+        assert t <= move.first_cycle + 0.5
+
+
+@both_rates
+def test_one_deliberate_nod_counts(fps):
+    rng = np.random.default_rng(1)
+    for _ in range(10):
+        assert names(moves.single_nod(rng).path, fps) == ["nod"]
+
+
+def test_a_long_slow_bout_is_neither_two_events_nor_a_look():
+    assert names(along(pitch=glide([0, -30] * 6 + [0], [1] * 12))) == ["nod"]
+
+
+def test_a_pause_starts_a_new_bout():
+    assert (
+        names(along(pitch=glide([0, -12, 0, 0, -12, 0], [0.3, 0.3, 1.2, 0.3, 0.3]))) == ["nod"] * 2
+    )
+
+
+@both_rates
+@pytest.mark.parametrize("gesture", moves.HELD)
+def test_a_held_posture_fires_once_from_any_view_and_the_return_is_silent(gesture, fps):
+    rng = np.random.default_rng(2)
+    for view in VIEWS:
+        assert names(moves.held(gesture, rng).path, fps, view=view) == [gesture]
+
+
+def test_the_hold_time_is_a_setting():
+    path = along(roll=glide([0, 20, 20, 0], [0.4, 1.5, 0.4]))
+    assert names(path, hold=1) == ["tilt_left"]
+    assert names(path, hold=2) == []
+
+
+def test_a_posture_can_be_repeated_but_wavering_does_not_repeat_it():
+    assert names(along(yaw=glide([0, 30, 30, 0, 0, 30, 30], [0.5, 1.2] * 3))) == ["turn_left"] * 2
+    assert names(along(yaw=glide([0, 22, 22, 15, 15, 22, 22], [1.2] * 6))) == ["turn_left"]
+
+
+def test_a_new_way_of_sitting_becomes_the_rest():
+    sit = glide([0, 30, 30, 55, 55, 30, 30], [0.5, 20, 0.5, 1.5, 0.5, 2])
+    assert names(along(yaw=np.concatenate([sit, glide([30, 0], [0.5])]))) == ["turn_left"] * 2
+
+
+def test_coming_back_from_a_very_long_hold_is_no_gesture():
+    assert names(along(pitch=glide([0, -25, -25, 0, 0], [0.5, 60, 0.5, 5]))) == ["look_down"]
+
+
+@both_rates
+@pytest.mark.parametrize("decoy", [moves.sway, moves.walk, moves.bump, moves.glance])
+def test_look_alikes_are_neither_nods_nor_shakes(decoy, fps):
+    rng = np.random.default_rng(3)
+    for _ in range(10):
+        assert not {"nod", "shake"} & set(names(decoy(rng).path, fps))
+
+
+def test_looking_aside_and_back_or_both_ways_is_no_shake():
+    assert names(along(yaw=glide([0, 25, 0], [0.3, 0.3]))) == []
+    assert names(along(yaw=glide([0, 30, 30, -30, -30, 0], [0.3, 0.4, 0.4, 0.4, 0.3]))) == []
+
+
+def test_rolling_the_head_in_a_circle_is_neither():
+    angle = np.linspace(0, 6 * np.pi, 3 * moves.RATE)
+    swell = abs(np.sin(angle / 6)) ** 0.5
+    assert names(along(yaw=10 * swell * np.cos(angle), pitch=10 * swell * np.sin(angle))) == []
+
+
+def test_a_turn_that_moves_nothing_is_the_face_deforming():
+    path = along(pitch=glide([0, -12, 0], [0.3, 0.3]))
+    assert names(path, neck=np.zeros(3)) == []
+
+
+def test_a_speaker_must_nod_more_plainly():
+    def talking(t):
+        return AT_REST._replace(mouth_gap=0.04 + 0.04 * np.sin(25 * t))
+
+    small = along(pitch=glide([0, 0, -8, 0], [1, 0.25, 0.25]))
+    assert names(small) == ["nod"]
+    assert names(small, levels=talking) == []
+    assert names(2 * small, levels=talking) == ["nod"]
+
+
+def test_a_mask_hides_no_gesture_but_nothing_is_joined_across_a_lost_face():
+    path = along(pitch=glide([0, -15, 0], [0.4, 0.4]))
+    assert names(path, hidden=lambda t: REGIONS[4:]) == ["nod"]
+    assert names(path, hidden=lambda t: REGIONS if 1.3 < t < 1.5 else ()) == []

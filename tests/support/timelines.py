@@ -1,0 +1,42 @@
+"""Scripted observations of an ideal head on a neck, for recognisers that never see a pixel."""
+
+import numpy as np
+
+from mien.face import geometry
+from mien.face.observation import Levels, Observation, Pose
+from mien.face.rotation import to_pose, to_rotation
+from tools.evaluation import moves
+
+FACING = Pose(0.0, 0.0, 0.0)
+AT_REST = Levels(0.15, 0.15, 0.16, 0.16, 0.0)
+NECK = np.array([0.0, 0.3, 0.65])
+
+
+def observe(t, pose=FACING, levels=AT_REST, hidden=(), motion=None, zoom=0.0):
+    return Observation(
+        t=t,
+        face=1,
+        placement=np.eye(2, 3) * np.exp(zoom),
+        pose=pose,
+        hidden=tuple(name in hidden for name in geometry.REGIONS),
+        motion=np.zeros((10, 9)) if motion is None else motion,
+        levels=levels,
+        features=np.zeros((9, 1)),
+    )
+
+
+def moving_head(path, fps, view=FACING, neck=NECK, levels=lambda t: AT_REST, hidden=lambda t: ()):
+    """Observations along a path of tools.evaluation.moves, with a second of rest at each end."""
+    rest = moves.still(1).path
+    last = None
+    for index, posture in enumerate(np.vstack([rest, path, rest])[:: moves.RATE // fps]):
+        turn = to_rotation(view) @ to_rotation(Pose(*posture[:3]))
+        centre = (neck - turn @ neck)[:2] + posture[3:5]
+        motion = np.zeros((10, 9))
+        motion[0, [0, 3]] = 0 if last is None else (centre - last) * fps
+        last, t = centre, index / fps
+        yield observe(t, to_pose(turn), levels(t), hidden(t), motion, posture[5])
+
+
+def timed_findings(recogniser, observations):
+    return [(seen.t, finding) for seen in observations for finding in recogniser.update(seen)]

@@ -1,0 +1,67 @@
+"""Rendered clips in which real faces make gestures, and movements that resemble them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mien.face.detector import Detector
+from mien.face.mesh import Mesh
+from mien.face.observation import Pose
+from mien.source.clip import Clip
+from tools import corpus
+from tools.evaluation import moves
+from tools.evaluation.film import film, masked
+from tools.evaluation.puppet import Puppet, find_mesh
+
+CONDITIONS = ("portrait", "talking", "portrait", "expression", "masked")
+DECOYS = (moves.glance, moves.sway, moves.walk, moves.bump)
+
+
+@dataclass
+class Trial:
+    condition: str
+    recording: corpus.Recording
+    moves: list[moves.Move]
+    starts: list[float]
+    frames: Iterator[tuple[np.ndarray, Pose]]  # with the true pose
+
+
+def trials(data: Path, count: int, seed: int) -> Iterator[Trial]:
+    """Each with a face 64 to 130 px wide, seen from up to 25 degrees aside, above or below."""
+    detector, mesh = Detector(), Mesh()
+    speakers = {recording.person: recording for recording in corpus.speech(data)}
+    sources = {
+        "portrait": corpus.portraits(data),
+        "masked": corpus.portraits(data),
+        "talking": list(speakers.values()),
+        "expression": [recording for recording in corpus.pedfe(data) if recording.clear],
+    }
+    for index in range(count):
+        rng = np.random.default_rng([seed, index])
+        condition = CONDITIONS[index % len(CONDITIONS)]
+        recording = sources[condition][rng.integers(len(sources[condition]))]
+        with Clip(recording.path) as clip:
+            pictures = [frame.image for frame in clip]
+        points = find_mesh(pictures[0], detector, mesh)
+        if condition == "masked":
+            pictures = [masked(pictures[0], points, rng)]
+        neck = rng.uniform(0.1, 0.55), rng.uniform(0.45, 0.8)
+        puppet = Puppet(points, rng.uniform(64, 130), neck=neck)
+        view = Pose(*rng.triangular(-1, 0, 1, 3) * (25, 20, 8))
+        script = _script(index, rng)
+        path, starts = moves.perform(script, rng)
+        yield Trial(condition, recording, script, starts, film(puppet, pictures, path, view, rng))
+
+
+def _script(index: int, rng: np.random.Generator) -> list[moves.Move]:
+    script = [
+        moves.single_nod(rng),
+        *(moves.any_swinging(gesture, rng) for gesture in ("nod", "shake", "shake")),
+        moves.held(list(moves.HELD)[index % len(moves.HELD)], rng),
+        *(DECOYS[choice](rng) for choice in rng.choice(len(DECOYS), 2, replace=False)),
+    ]
+    return [script[place] for place in rng.permutation(len(script))]
