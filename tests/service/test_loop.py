@@ -15,7 +15,7 @@ from mien.service import feed, health, loop, monitor
 from mien.service.feed import Feed
 from mien.service.loop import Service
 from mien.settings import Settings
-from mien.settings.mqtt import MqttSettings
+from mien.settings.mqtt import MqttSettings, parse_url
 from mien.source.live import CameraStuckError
 from tests.support.brokers import Gate, Subscriber, eventually
 from tests.support.stand_ins import SmilingSensor, Socket
@@ -36,10 +36,9 @@ def quick_clocks(monkeypatch, tmp_path):
 @pytest.fixture
 def listener():
     """A subscriber on the demo's broker, for the tests that are not about the broker."""
-    with loopback_broker() as url:
-        with Subscriber(SimpleNamespace(port=int(url.rpartition(":")[2]))) as subscriber:
-            subscriber.url = url
-            yield subscriber
+    with loopback_broker() as url, Subscriber(parse_url(url)) as subscriber:
+        subscriber.url = url
+        yield subscriber
 
 
 @contextmanager
@@ -204,11 +203,14 @@ def assert_all_counted_as_dropped(device, subscriber):
 
 def test_an_absent_broker_does_not_end_the_service(broker, caplog):
     caplog.set_level(logging.INFO, "mien")
-    with Gate(broker) as gate, Subscriber(broker) as subscriber:
-        with running(gate.url, max_event_age=0.5) as device:
-            survives(device, caplog, "refused the connection")
-            gate.open()
-            assert_all_counted_as_dropped(device, subscriber)
+    with (
+        Gate(broker) as gate,
+        Subscriber(broker) as subscriber,
+        running(gate.url, max_event_age=0.5) as device,
+    ):
+        survives(device, caplog, "refused the connection")
+        gate.open()
+        assert_all_counted_as_dropped(device, subscriber)
     assert caplog.text.count("refused the connection") == 1
 
 

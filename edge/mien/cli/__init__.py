@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import re
@@ -37,6 +38,8 @@ _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_
 def main(argv: Sequence[str] | None = None) -> int:
     for name in _THREAD_POOLS:
         os.environ.setdefault(name, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name's accent in an ASCII locale
     logging.basicConfig(format="mien: %(message)s")
     logging.getLogger("mien").setLevel(logging.INFO)
     try:

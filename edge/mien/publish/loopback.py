@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mien.errors import MienError
+from mien.extras import needing_extra
 
 HOST = "127.0.0.1"
 
@@ -23,10 +23,8 @@ def free_port() -> int:
 @contextmanager
 def loopback_broker() -> Iterator[str]:
     """Runs amqtt on a free port, without login, and gives its URL."""
-    try:
+    with needing_extra("demo", "mien demo"):
         from amqtt.broker import Broker
-    except ImportError as error:
-        raise MienError(f"the demo's broker is missing ({error}); pip install amqtt") from None
     for talkative in ("amqtt", "transitions"):
         logging.getLogger(talkative).setLevel(logging.CRITICAL)
     address = f"{HOST}:{free_port()}"

@@ -59,6 +59,11 @@ _CHECKS: reader.Checks = {
     "mqtt.prefix": check_prefix,
     "mqtt.discovery_prefix": check_prefix,
 }
+# Names that other MQTT programs use.
+_HINTS = {
+    f"mqtt.{name}": 'did you mean url? It takes all of "mqtt://HOST:PORT", or mqtts:// for TLS'
+    for name in ("host", "hostname", "broker", "server", "address", "port", "tls", "ssl")
+}
 
 
 def load(path: Path | None = None, *, url: str | None = None) -> Settings:
@@ -66,7 +71,7 @@ def load(path: Path | None = None, *, url: str | None = None) -> Settings:
 
     Raises MienError naming the file, the key and what was probably meant.
     """
-    settings = reader.read(path, Settings, _CHECKS) if path else Settings()
+    settings = reader.read(path, Settings, _CHECKS, _HINTS) if path else Settings()
     password = settings.mqtt.password or _kept_password(path)
     mqtt = replace(settings.mqtt, url=url or settings.mqtt.url, password=password)
     if url is None and settings.mqtt.ca_file and not mqtt.broker.tls:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
+import io
 import json
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -21,6 +23,7 @@ Checks = Mapping[str, Callable[[Any], object]]
 
 # Mistakes that people make on a line, and the cure for each. The first that fits is told.
 _SYNTAX_CURES = (
+    (r"^\s*```", "remove the ``` lines that came with the pasted text"),
     (r"^\s*(;|//)", "start a comment with #"),
     (r"[\u2018\u2019\u201c\u201d]", 'use straight quotes (") instead of curly ones'),
     (r"[\u00a0\u200b\ufeff]", "retype the line, which holds an invisible character"),
@@ -42,11 +45,14 @@ class SettingError(MienError):
         self.key = key
 
 
-def read(path: Path, root: type[Section], checks: Checks) -> Section:
-    """`checks` holds, by dotted key, functions that raise ValueError("must ...")."""
+def read(path: Path, root: type[Section], checks: Checks, hints: Mapping[str, str]) -> Section:
+    """By dotted key, `checks` holds functions that raise ValueError("must ..."), and `hints` the
+    cure for a key that people try and that does not exist.
+    """
     text = read_text(path)
     try:
-        return _Reader(root, checks, path.absolute().parent).section(root, tomllib.loads(text), "")
+        reader = _Reader(root, checks, hints, path.absolute().parent)
+        return reader.section(root, tomllib.loads(text), "")
     except tomllib.TOMLDecodeError as error:
         raise MienError(f"{path}: {_explain_syntax(error, text)}") from None
     except RecursionError:
@@ -87,7 +93,8 @@ def read_text(path: Path) -> str:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise MienError(f"{path}: over {MAX_BYTES // 1024} KB; is this the settings file?")
-        return data.decode(json.detect_encoding(data))  # Notepad's UTF-8 and UTF-16 alike
+        # Notepad's UTF-8 and UTF-16 alike, with any line ends.
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise MienError(f"{path}: cannot be read: {error.strerror}; check the path") from None
     except UnicodeDecodeError:
@@ -123,6 +130,7 @@ def _line_of(key: str, text: str) -> str:
 class _Reader:
     root: type
     checks: Checks
+    hints: Mapping[str, str]
     folder: Path  # relative paths start here
 
     def section(self, kind: type[Section], table: dict[str, Any], prefix: str) -> Section:
@@ -171,10 +179,12 @@ class _Reader:
                 raise TypeError("a list in [square brackets]")
             return tuple(self._convert(item, arguments[0]) for item in value)
         if kind is Path:
-            return self.folder / Path(_scalar(value, str)).expanduser()
+            return self.folder / os.path.expanduser(_scalar(value, str))
         return _scalar(value, kind)
 
     def _unknown(self, key: str, value: Any) -> str:
+        if key in self.hints:
+            return f"is not a setting; {self.hints[key]}"
         known = list(keys(self.root))
         sections = sorted({name.partition(".")[0] for name in known if "." in name})
         section, _, name = key.rpartition(".")
