@@ -1,0 +1,1 @@
+"""Slow checks of the service: memory over a million frames, a fleet, and Home Assistant."""

@@ -1,0 +1,102 @@
+"""Runs in Home Assistant's own Python: a core with MQTT and one automation, and no web server.
+
+Arguments: a configuration folder holding automation.yaml and discovery.json, and the broker's port.
+Each line on standard input is answered with one line of JSON about what the core has seen.
+A line that names a service and an entity calls that service first.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import json
+import logging
+import sys
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from homeassistant import bootstrap, config_entries, const, core, loader
+from homeassistant.components.mqtt import schemas
+from homeassistant.setup import async_setup_component
+from homeassistant.util.yaml import load_yaml
+
+
+def check_schemas(discovery: dict[str, Any]) -> None:
+    """The discovery schemas drop a misspelt key in silence, so the strict ones are asked too."""
+    schemas.DEVICE_DISCOVERY_SCHEMA(discovery)
+    shared = {key: discovery[key] for key in ("device", "availability_topic", "qos")}
+    for component in discovery["components"].values():
+        config = shared | component
+        platform = importlib.import_module(
+            f"homeassistant.components.mqtt.{config.pop('platform')}"
+        )
+        platform.DISCOVERY_SCHEMA(config)
+        platform.PLATFORM_SCHEMA_MODERN(config)
+
+
+async def start(folder: Path, port: int) -> core.HomeAssistant:
+    hass = core.HomeAssistant(str(folder))
+    hass.config.skip_pip = True
+    (folder / "configuration.yaml").touch()
+    loader.async_setup(hass)
+    hass.config_entries = config_entries.ConfigEntries(hass, {})
+    await bootstrap.async_load_base_functionality(hass)
+    hass.config.components.update(("http", "file_upload"))  # only the user interface needs them
+    config = {"automation": [load_yaml(folder / "automation.yaml")]}
+    for domain in ("homeassistant", "automation", "mqtt"):
+        if not await async_setup_component(hass, domain, config):
+            sys.exit(f"Home Assistant could not set up {domain}")
+    if not hass.config_entries.async_entries("mqtt"):
+        await hass.config_entries.async_add(mqtt_entry(port))
+    await hass.async_start()
+    return hass
+
+
+def mqtt_entry(port: int) -> config_entries.ConfigEntry:
+    return config_entries.ConfigEntry(
+        domain="mqtt",
+        title="loopback",
+        data={"broker": "127.0.0.1", "port": port, "protocol": "3.1.1"},
+        options={},
+        source="user",
+        version=2,
+        minor_version=1,
+        unique_id=None,
+        discovery_keys=MappingProxyType({}),
+        subentries_data=None,
+    )
+
+
+async def serve(folder: Path, port: int) -> None:
+    complaints: list[str] = []
+    handler = logging.StreamHandler()
+    handler.addFilter(lambda record: complaints.append(record.getMessage()) is None)
+    for name in ("components.mqtt", "components.automation", "components.sensor", "helpers"):
+        logging.getLogger(f"homeassistant.{name}").addHandler(handler)
+
+    hass = await start(folder, port)
+    check_schemas(json.loads((folder / "discovery.json").read_text()))
+    toggles: list[object] = []
+    fired: list[str] = []
+
+    @core.callback
+    def note(change: core.Event) -> None:
+        old, new = change.data["old_state"], change.data["new_state"]
+        if old and new and new.domain == "event" and "unavailable" not in (old.state, new.state):
+            fired.append(new.attributes["event_type"])
+
+    hass.bus.async_listen(const.EVENT_STATE_CHANGED, note)
+    hass.services.async_register("light", "toggle", toggles.append)
+    while line := await asyncio.to_thread(sys.stdin.readline):
+        if line.strip():
+            service, entity = line.split()
+            await hass.services.async_call(*service.split("."), {"entity_id": entity})
+        seen = {state.entity_id: state.state for state in hass.states.async_all()}
+        seen |= {"fired": fired, "toggles": len(toggles), "complaints": complaints}
+        print(json.dumps(seen | {"version": const.__version__}), flush=True)
+    await hass.async_stop()
+
+
+if __name__ == "__main__":
+    asyncio.run(serve(Path(sys.argv[1]), int(sys.argv[2])))
