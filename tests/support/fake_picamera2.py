@@ -89,7 +89,7 @@ class _Picamera2:
             cause = RuntimeError("Failed to acquire camera: Device or resource busy")
             raise RuntimeError("Camera __init__ sequence did not complete.") from cause
         self.board.open = True
-        self.camera_properties = {"Model": self.board.model}
+        self.camera_properties = {"Model": self.board.model, "ColorFilterArrangement": 0}
         self.camera_controls = dict.fromkeys(self.board.offered)
         self.sensor_modes = MODES[self.board.model]
         self._jobs, self._nanoseconds = 0, 86_400 * 10**9

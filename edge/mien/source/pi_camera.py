@@ -42,7 +42,9 @@ class PiCamera(Camera):
 
     def _start(self, settings: CameraSettings) -> None:
         device = self._device
-        mode = choose_mode(device.sensor_modes, settings)  # this reconfigures, so it comes first
+        # Only a raw sensor has modes. Listing them reconfigures it, so that comes first.
+        raw_sensor = "ColorFilterArrangement" in device.camera_properties
+        mode = choose_mode(device.sensor_modes, settings) if raw_sensor else None
         size = output_size(mode["size"] if mode else device.sensor_resolution, settings.width)
         device.configure(
             device.create_video_configuration(
@@ -107,8 +109,8 @@ class PiCamera(Camera):
         self._device.close()
 
 
-def choose_mode(modes: list[SensorMode], settings: CameraSettings) -> SensorMode | None:
-    """The cheapest mode that is fast enough and sees the most. None when there is no choice.
+def choose_mode(modes: list[SensorMode], settings: CameraSettings) -> SensorMode:
+    """The cheapest mode that is fast enough and sees the most.
 
     Left to itself, libcamera answers a small picture with a narrow crop of the sensor.
     """
@@ -116,9 +118,7 @@ def choose_mode(modes: list[SensorMode], settings: CameraSettings) -> SensorMode
     def view(mode: SensorMode) -> int:
         return int(mode["crop_limits"][2] * mode["crop_limits"][3])
 
-    modes = [mode for mode in modes if "size" in mode]
-    if not modes:
-        return None
+    modes = [mode for mode in modes if "size" in mode]  # formats that are not raw have none
     needed_fps = min(settings.fps, max(mode["fps"] for mode in modes))
     fast = [mode for mode in modes if mode["fps"] >= 0.99 * needed_fps]
     wide = [mode for mode in fast if view(mode) >= FULL_VIEW * max(map(view, fast))]
@@ -137,7 +137,7 @@ def output_size(sensor: tuple[int, int], width: int) -> tuple[int, int]:
 
 def _import_picamera2(source: str) -> tuple[Any, Any]:
     # Both libraries write several lines on every attempt, and a missing camera is retried.
-    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:ERROR")
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
     logging.getLogger("picamera2").setLevel(logging.CRITICAL)
     try:
         import libcamera
