@@ -1,5 +1,7 @@
 """`python -m tools.appliance first-boot` boots such a card with the real cloud-init."""
 
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import pytest
 import yaml
 
 from tests.support.card import USER_DATA, write_imager_card
+from tests.support.examples import DOCS
 from tools import flash
 
 
@@ -142,3 +145,10 @@ def test_the_laptop_needs_neither_mien_nor_its_dependencies(boot, tmp_path):
     command = [sys.executable, "-S", flash.__file__, boot]
     subprocess.run(command, env={"PYTHONPATH": str(tmp_path / "site")}, check=True)
     assert (boot / "mien/mien.tar.gz").exists()
+
+
+def test_the_guides_command_works(boot):
+    (line,) = re.findall(r"python3 tools/flash.py .*", (DOCS / "pi-setup.md").read_text())
+    arguments = [str(boot) if "bootfs" in word else word for word in shlex.split(line)[2:]]
+    assert flash.main(arguments) == 0
+    assert "homeassistant.local" in (boot / "mien/options").read_text()

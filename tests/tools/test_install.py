@@ -1,6 +1,7 @@
 """The installer's refusals and its edits. `python -m tools.appliance install` runs all of it."""
 
 import os
+import re
 import stat
 import subprocess
 import tomllib
@@ -123,3 +124,11 @@ def test_any_text_stays_one_value(value, before):
     after = install_settings.assign(after, "", "device", "desk")
     expected = tomllib.loads(before) | {"device": "desk", "camera": {"source": value}}
     assert tomllib.loads(after) == expected
+
+
+def test_the_guide_uses_only_options_that_exist(tmp_path):
+    guide = (REPOSITORY / "docs/pi-setup.md").read_text()
+    commands = re.findall(r"sudo (?:tools/install.sh|mien-install)([^`\n]*)", guide)
+    assert len(commands) > 5
+    for options in commands:  # the refusal comes only after the options have been accepted
+        assert "32-bit" in on_32_bits(tmp_path, *options.split()).stderr

@@ -1,0 +1,1 @@
+"""Slow checks of the appliance, in Debian roots that stand in for a Pi."""

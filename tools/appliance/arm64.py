@@ -1,0 +1,87 @@
+"""The arm64 build under qemu, as a Cortex-A53 and A72 on Bookworm's numpy, against this machine."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from mien import assets
+from tools.appliance import roots
+from tools.appliance.container import check
+
+CLIPS = ("single_face.mp4", "WolfgangLanger_Pexels.mp4")
+PARTS = {"cortex-a53": 0xD03, "cortex-a72": 0xD08}
+SAME = ("seq", "t", "face", "kind", "event_type", "phase", "occluded")
+CONFIDENCE_TOLERANCE = 0.05  # the two OpenCV builds round differently
+
+
+def main(cache: Path) -> None:
+    root = roots.arm64(cache)
+    with tempfile.TemporaryDirectory(dir=cache, prefix="run-") as folder:
+        site = Path(folder)
+        cross_build(root, site)
+        expected = {clip: replay([sys.executable], clip) for clip in CLIPS}
+        for cpu in PARTS:
+            python = emulated_python(root, site, cpu)
+            question = "import numpy, cv2; print(numpy.__version__, cv2.__version__)"
+            versions = roots.output(*python, "-c", question).strip()
+            check(versions == "1.24.2 4.11.0", f"{cpu} has numpy and OpenCV {versions}")
+            for clip in CLIPS:
+                compare(replay(python, clip), expected[clip], f"{cpu}, {clip}")
+
+
+def cross_build(root: Path, site: Path) -> None:
+    """The package in `site`, its extension compiled as pyproject.toml describes it."""
+    skipped = shutil.ignore_patterns("*.so", "__pycache__")
+    shutil.copytree(roots.REPOSITORY / "edge/mien", site / "mien", ignore=skipped)
+    (site / "mien-0.dist-info").mkdir()
+    (site / "mien-0.dist-info/METADATA").write_text("Name: mien\nVersion: 0\n")
+    for module in roots.project()["tool"]["setuptools"]["ext-modules"]:
+        wrapper, *sources = (roots.REPOSITORY / name for name in module["sources"])
+        generated = site / "wrapper.c"
+        name = f"--module-name={module['name']}"
+        roots.output(sys.executable, "-m", "cython", name, wrapper, "-o", generated)
+        roots.output(
+            *("aarch64-linux-gnu-gcc", "-shared", "-fPIC", *module["extra-compile-args"]),
+            *(f"-I{roots.REPOSITORY / folder}" for folder in module["include-dirs"]),
+            *(f"-I{root}/usr/include/python3.11", "-idirafter", root / "usr/include"),
+            *(generated, *sources, "-o", site / f"{module['name'].replace('.', '/')}.so"),
+        )
+
+
+def emulated_python(root: Path, site: Path, cpu: str) -> list[str]:
+    # qemu looks in the root first, and onnxruntime crashes on an x86 description.
+    core = "Features\t: fp asimd evtstrm crc32 cpuid\nCPU implementer\t: 0x41\n"
+    core += f"CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: {PARTS[cpu]:#x}\n"
+    cores = (f"processor\t: {number}\n{core}\n" for number in range(os.cpu_count() or 1))
+    (root / "proc").mkdir(exist_ok=True)
+    (root / "proc/cpuinfo").write_text("".join(cores))
+    libraries = root / "usr/lib/aarch64-linux-gnu"
+    return [
+        *("qemu-aarch64-static", "-cpu", cpu, "-L", str(root)),
+        *("-E", f"LD_LIBRARY_PATH={libraries}/blas:{libraries}/lapack"),
+        *("-E", f"PYTHONPATH={site}:{root}/site", str(root / "usr/bin/python3.11"), "-s"),
+    ]
+
+
+def replay(python: list[str], clip: str) -> list[dict[str, Any]]:
+    command = [*python, "-m", "mien", "replay", str(assets.fetch(clip))]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(f"FAILED  {' '.join(command)} ({result.returncode})\n{result.stderr}")
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def compare(found: list[dict[str, Any]], expected: list[dict[str, Any]], run: str) -> None:
+    ours, theirs = ([[e.get(key) for key in SAME] for e in events] for events in (found, expected))
+    detail = "\n".join(["arm64:", *map(str, ours), "here:", *map(str, theirs)])
+    smiles = any(event["event_type"] == "happiness" for event in found)
+    check(smiles and ours == theirs, f"{run}: the same {len(theirs)} events and times", detail)
+    gap = max(abs(a["confidence"] - b["confidence"]) for a, b in zip(found, expected, strict=True))
+    check(gap <= CONFIDENCE_TOLERANCE, f"{run}: confidences within {gap:.3f}")

@@ -1,0 +1,97 @@
+"""A flashed card on Trixie: real cloud-init, then the service on the real picamera2."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import cv2
+
+from mien import assets
+from mien.source.clip import Clip
+from tests.support.card import write_imager_card
+from tools.appliance import roots
+from tools.appliance.container import Container, check, fresh
+
+HERE = Path(__file__).parent
+BOOT = "/boot/firmware"
+PACKAGES = "/usr/local/lib/python3.13/dist-packages"
+CAMERAS = "/usr/share/libcamera/pipeline/virtual/virtual.yaml"
+LOG = f"{BOOT}/mien/install.log"
+
+
+def main(cache: Path) -> None:
+    with fresh(cache, "trixie") as pi:
+        add_virtual_camera(pi, cache)
+        write_imager_card(pi.path(BOOT))
+        seed = {"datasource_list": ["NoCloud"], "network": {"config": "disabled"}}
+        seed["datasource"] = {"NoCloud": {"seedfrom": f"file://{BOOT}/"}}
+        pi.write("/etc/cloud/cloud.cfg.d/99_card.cfg", json.dumps(seed))
+        flash = [sys.executable, roots.REPOSITORY / "tools/flash.py", pi.path(BOOT)]
+        password = roots.output(*flash, "--open-broker").split()[-1]
+        pi.path("/srv/wheels").rename(pi.path("/srv/unreachable"))
+        with pi.booted():
+            first_boot(pi, password)
+            camera(pi, f"-u mien -P '{password}'")
+
+
+def add_virtual_camera(pi: Container, cache: Path) -> None:
+    """picamera2, and one camera that shows the sample smile again and again."""
+    shutil.copytree(roots.picamera2(cache), pi.path(PACKAGES), dirs_exist_ok=True)
+    shutil.copy(HERE / "virtual_camera.py", pi.path(PACKAGES))
+    shutil.copy(HERE / "camera_probe.py", pi.path("/srv"))
+    with pi.path(f"{PACKAGES}/picamera2/__init__.py").open("a") as entry:
+        entry.write("import virtual_camera\n")
+    # The display library, which picamera2 imports and mien never uses.
+    pi.write(f"{PACKAGES}/pykms.py", "from unittest.mock import Mock\n\nPixelFormat = Mock()\n")
+    pi.path("/srv/frames").mkdir()
+    with Clip(assets.fetch("single_face.mp4"), colour=True) as clip:
+        pictures = [frame.image for frame in clip][::2]  # the camera shows each four times
+    for number, picture in enumerate(pictures + pictures[::-1]):
+        height, width = picture.shape[:2]
+        margin = max(0, width - height * 4 // 3) // 2
+        fitted = cv2.resize(picture[:, margin : width - margin], (640, 480))
+        cv2.imwrite(str(pi.path(f"/srv/frames/{number:04}.jpg")), fitted)
+    formats = [{"width": 640, "height": 480, "frame_rates": [30]}]
+    virtual = {"model": "virtual", "frames": {"path": "/srv/frames"}, "supported_formats": formats}
+    pi.write(CAMERAS, json.dumps({"ribbon": virtual}))
+
+
+def first_boot(pi: Container, password: str) -> None:
+    for file in (roots.REPOSITORY / "systemd/first-boot.yaml", pi.path(f"{BOOT}/user-data")):
+        pi.write("/srv/checked.yaml", file.read_text())
+        verdict = pi.attempt("cloud-init schema --config-file /srv/checked.yaml")
+        check(not verdict.returncode, f"{file.name} passes cloud-init's schema", verdict.stdout)
+    failed = pi.wait_for(f"grep -q 'check the network and the date' {LOG}", 400)
+    check(failed, "with no index the first try fails, and says so on the card", _log(pi))
+    check(pi.run("id -un ada; hostname").split() == ["ada", "kitchen"], "Imager's settings apply")
+    check(pi.path("/etc/imager-ran").exists(), "and so do its own commands")
+    pi.path("/srv/unreachable").rename(pi.path("/srv/wheels"))
+    done = pi.wait_for(f"! test -e {BOOT}/mien/first-boot.sh", 900)
+    check(done and pi.service("ActiveState") == "active", "the next try installs mien", _log(pi))
+    leak = pi.attempt(f"grep -rl -e '{password}' {BOOT} /var/log /var/lib/cloud").stdout
+    check(not leak, "the broker's password has left the card, and is in no log", leak)
+
+
+def camera(pi: Container, login: str) -> None:
+    pi.check_smile("kitchen", "the sandboxed service sees the smile through picamera2", login)
+    report = pi.attempt("mien doctor").stdout
+    check("streaming" in report, "mien doctor reports on the camera that the service holds", report)
+    pi.run("systemctl stop mien")
+    check(pi.service("Result") == "success", "a stop is clean", pi.journal())
+    print(pi.run("/opt/mien/current/bin/python /srv/camera_probe.py"))
+    report = pi.attempt("mien doctor").stdout
+    check("virtual, 640x480" in report, "mien doctor tries a free camera itself", report)
+    print(report)
+    replayed = pi.run("mien record /srv/new.mkv --seconds 8; mien replay /srv/new.mkv")
+    check('"happiness"' in replayed, "a recording replays with the smile in it", replayed)
+    pi.run(f"rm {CAMERAS}; systemctl start mien")
+    named = pi.wait_for("systemctl show mien -p StatusText | grep 'no camera found'", 30)
+    check(named, "a missing camera is named in plain words", pi.journal())
+    print(pi.journal())
+
+
+def _log(pi: Container) -> str:
+    return pi.attempt(f"cat {LOG} || cat /var/log/cloud-init-output.log").stdout
