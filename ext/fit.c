@@ -3,21 +3,28 @@
 #include <string.h>
 
 /* Residuals as shares of the face's brightness, so that a dim picture tracks like a bright one. */
-static const double FIRST_SIGMA = 0.25, LAST_SIGMA = 0.06, OUTLIER = 0.1;
+static const double FIRST_SIGMA = 0.25, LAST_SIGMA = 0.04, SEARCH_SIGMA = 0.06, OUTLIER = 0.1;
 static const double LEAST_OUTLIER = 6; /* grey levels, above a dim picture's noise */
-static const double SIGMA_FALL = 0.6, SIGMAS_PER_NOISE = 4;
+static const double SIGMAS_PER_NOISE = 4;
+
+/* The continuation runs from a slack of 1, where nearly every pixel counts, down to 0. */
+static const double SLACK_FALL = 0.6; /* each step */
+static const double REGION_SLACK = 0.5, RESCUE_SLACK = 0.3, TIGHT = 0.2;
 
 /* Lengths in pixels of the level. */
-static const double FIRST_TOLERANCE = 2, LAST_TOLERANCE = 0.3;
-static const double FINE_ENOUGH = 0.04, COARSE_ENOUGH = 0.12; /* steps that end a level */
-static const double LINEAR_RANGE = 0.4; /* a region that moves less needs no coarser level */
+static const double FIRST_TOLERANCE = 2, LAST_TOLERANCE = 0.4;
+static const double FINE_ENOUGH = 0.06, COARSE_ENOUGH = 0.12; /* steps that end a level */
+static const double LINEAR_RANGE = 0.5; /* a region that moves less needs no coarser level */
 static const double LONGEST_STEP = 2;
+enum { MAX_STEPS = 8, HEAD_REACH = 8, REGION_REACH = 3 };
 
 /* Shares of outliers. */
-static const double CLEAN = 0.03, DOUBTFUL = 0.12, ASTRAY = 0.2;
-static const double CLEARLY_BETTER = 0.6; /* a search's result must cut them to this part */
+static const double CLEAN = 0.08, DOUBTFUL = 0.15, ASTRAY = 0.2;
+static const double CLEARLY_BETTER = 0.9; /* a search must cut the robust error to this part */
 
-enum { MAX_STEPS = 8, HEAD_REACH = 8, REGION_REACH = 3 };
+/* The deformation expected of a rigid part: patch pixels at its edge in a thirtieth of a second. */
+static const double GIVE_AT_REST = 0.003, GIVE_PER_SHIFT = 0.01, GIVE_GROWTH = 0.03;
+static const double STIFFEST_NOISE = 1.2; /* grey levels; more noise does not make it stiffer still */
 
 /* A part at one level of the pyramid. */
 typedef struct {
@@ -26,6 +33,7 @@ typedef struct {
     int level;
     Box box;
     float trust[GRID * GRID];
+    float agreement[GRID * GRID];
     Cell cells[GRID * GRID];
     int16_t samples[PATCH * PATCH];
 } Stage;
@@ -116,8 +124,27 @@ static void advance(double m[UNKNOWNS], const double step[UNKNOWNS], double shar
     m[OFFSET] += step[OFFSET];
 }
 
-/* Warps, compares and takes one step, whose length in the level's pixels is returned.
- * `slack` runs from 1, where nearly every pixel counts, to 0 at the end of the continuation. */
+/* An expression pulls much of the face one way, which a plane can imitate by stretching and
+ * bending. So a rigid part keeps its shape, unless it is on the move or deforms beyond doubt. */
+static Prior prior_for(const Stage *stage, const Estimate *estimate)
+{
+    const Part *part = stage->part;
+    Prior prior = part->prior;
+    if (!part->rigid || stage->level > 0)
+        return prior;
+    const double *m = estimate->values;
+    double edge = part->support.width / 2.0, frames = limit(stage->pair->dt * 30, 1, 3);
+    double shift = (fabs(m[A0]) + fabs(m[A3])) / frames;
+    double stretch = edge * (fabs(m[A1] - m[A5]) + fabs(m[A2] + m[A4])) / 2;
+    double seen = (stretch + edge * edge * (fabs(m[P0]) + fabs(m[P1]))) / frames;
+    double give = GIVE_AT_REST + GIVE_PER_SHIFT * shift + GIVE_GROWTH * seen * seen;
+    give *= fmax(1, estimate->residuals.noise / STIFFEST_NOISE);
+    prior.strain = give / edge;
+    prior.spread[P0] = prior.spread[P1] = fmin(prior.spread[P0], give / (edge * edge));
+    return prior;
+}
+
+/* Warps, compares and takes one step. Returns its length in the level's pixels. */
 static double improve(Stage *stage, Estimate *estimate, double slack)
 {
     double brightness = stage->pair->brightness, zoom = 1 << stage->level, step[UNKNOWNS];
@@ -130,6 +157,7 @@ static double improve(Stage *stage, Estimate *estimate, double slack)
     Evidence evidence = {
         .cells = stage->cells,
         .trust = stage->trust,
+        .agreement = stage->agreement,
         .columns = box.width / CELL,
         .rows = box.height / CELL,
         .first = {in_patch(box.left + (CELL - 1) / 2.0, stage->level) - centre.x,
@@ -138,7 +166,8 @@ static double improve(Stage *stage, Estimate *estimate, double slack)
         .brightness = brightness,
         .tolerance = zoom * (LAST_TOLERANCE + slack * (FIRST_TOLERANCE - LAST_TOLERANCE)),
     };
-    estimate->residuals = regress(&evidence, stage->part->spread, estimate->values, step);
+    Prior prior = prior_for(stage, estimate);
+    estimate->residuals = regress(&evidence, &prior, estimate->values, step);
     double share = 1 / limit(1 + estimate->values[GAIN] / brightness, 0.5, 2);
     double length = share * length_of(step, stage->part->support) / zoom;
     advance(estimate->values, step, length > LONGEST_STEP ? share * LONGEST_STEP / length : share);
@@ -151,25 +180,27 @@ static void settle(Stage *stage, Estimate *estimate, double slack)
     double enough = stage->level ? COARSE_ENOUGH : FINE_ENOUGH;
     for (int steps = 0; steps < MAX_STEPS; steps++) {
         double length = improve(stage, estimate, slack);
-        if (length < enough && (slack < 0.3 || estimate->residuals.outliers < CLEAN))
+        if (length < enough && (slack <= TIGHT || estimate->residuals.outliers < CLEAN))
             return;
-        slack = fmin(slack * SIGMA_FALL, 2 * length);
+        slack = fmin(slack * SLACK_FALL, 2 * length);
     }
 }
 
-static void descend(Stage *stage, Estimate *estimate, int top)
+static void descend(Stage *stage, Estimate *estimate, int top, double slack)
 {
     for (int level = top; level >= 0; level--) {
         enter(stage, level);
-        settle(stage, estimate, level == top ? 1 : 0.2);
+        settle(stage, estimate, level == top ? slack : TIGHT);
     }
 }
 
-static double agreement(const Stage *stage)
+/* The robust error of some samples, in no particular unit. */
+static double misfit(Stage *stage, const int16_t *samples, const Estimate *estimate)
 {
-    double sum = 0;
+    compare(stage, samples, estimate, SEARCH_SIGMA * stage->pair->brightness);
+    float sum = 0;
     for (int k = 0; k < stage->box.width * stage->box.height / (CELL * CELL); k++)
-        sum += stage->trust[k] * stage->cells[k][SUM_WEIGHT];
+        sum += stage->trust[k] * (CELL * CELL * mien_weights[0] - stage->cells[k][SUM_WEIGHT]);
     return sum;
 }
 
@@ -190,13 +221,11 @@ static void search(Stage *stage, Estimate *estimate, int reach, int stride)
     if (width > PATCH || box.height + 2 * reach > PATCH)
         return;
     sample(stage, estimate, (Box){box.left - reach, box.top - reach, width, box.height + 2 * reach});
-    double best = 0, shift[UNKNOWNS] = {0};
+    double best = INFINITY, shift[UNKNOWNS] = {0};
     for (int y = -reach; y <= reach; y += stride)
         for (int x = -reach; x <= reach; x += stride) {
-            compare(stage, stage->samples + (y + reach) * PATCH + x + reach, estimate,
-                    OUTLIER * stage->pair->brightness);
-            double score = agreement(stage);
-            if (score > best) {
+            double score = misfit(stage, stage->samples + (y + reach) * PATCH + x + reach, estimate);
+            if (score < best) {
                 best = score;
                 shift[A0] = x * (1 << stage->level);
                 shift[A3] = y * (1 << stage->level);
@@ -214,13 +243,25 @@ static void guess_light(Stage *stage, Estimate *estimate)
     estimate->values[GAIN] = estimate->values[OFFSET] = (gain - 1) * stage->pair->brightness;
 }
 
-static void keep_better(Estimate *estimate, const Estimate *rival)
+static double disagreement(Stage *stage, const Estimate *estimate)
 {
-    if (rival->residuals.outliers < CLEARLY_BETTER * estimate->residuals.outliers)
-        *estimate = *rival;
+    sample(stage, estimate, stage->box);
+    return misfit(stage, stage->samples, estimate);
 }
 
-Estimate fit_head(const Pair *pair, const Part *head, const double guess[PARAMETERS])
+/* Tries again from the best shift of `start`, and keeps the result if it is clearly better. */
+static bool rescue(Stage *stage, Estimate *estimate, Estimate start, int reach, int stride)
+{
+    search(stage, &start, reach, stride);
+    descend(stage, &start, stage->level, RESCUE_SLACK);
+    bool better = disagreement(stage, &start) < CLEARLY_BETTER * disagreement(stage, estimate);
+    if (better)
+        *estimate = start;
+    return better;
+}
+
+Estimate fit_head(const Pair *pair, const Part *head, const double guess[PARAMETERS],
+                  float *agreement)
 {
     Stage stage;
     open_stage(&stage, pair, head);
@@ -228,13 +269,14 @@ Estimate fit_head(const Pair *pair, const Part *head, const double guess[PARAMET
     Estimate estimate = {0};
     memcpy(estimate.values, guess, PARAMETERS * sizeof *guess);
     Estimate rival = estimate;
-    descend(&stage, &estimate, top);
+    descend(&stage, &estimate, top, 1);
+    size_t bytes = head->support.width * head->support.height / (CELL * CELL) * sizeof *agreement;
+    memcpy(agreement, stage.agreement, bytes);
     if (estimate.residuals.outliers > ASTRAY) {
         enter(&stage, near);
         guess_light(&stage, &rival);
-        search(&stage, &rival, HEAD_REACH, 2);
-        descend(&stage, &rival, near);
-        keep_better(&estimate, &rival);
+        if (rescue(&stage, &estimate, rival, HEAD_REACH, 2))
+            memcpy(agreement, stage.agreement, bytes);
     }
     estimate.change = estimate.residuals.change;
     return estimate;
@@ -263,19 +305,17 @@ Estimate fit_region(const Pair *pair, const Part *region, const Estimate *head)
     Stage stage;
     open_stage(&stage, pair, region);
     int near = pair->pyramid.levels > 1;
-    Estimate estimate = at_rest(head), rival = estimate;
+    Estimate estimate = at_rest(head);
     enter(&stage, 0);
-    double length = improve(&stage, &estimate, 0.5), change = estimate.residuals.change;
+    double length = improve(&stage, &estimate, REGION_SLACK), change = estimate.residuals.change;
     if (length > LINEAR_RANGE || estimate.residuals.outliers > DOUBTFUL) {
-        descend(&stage, &estimate, near);
+        descend(&stage, &estimate, near, 1);
         if (estimate.residuals.outliers > DOUBTFUL) {
             enter(&stage, near);
-            search(&stage, &rival, REGION_REACH, 1);
-            descend(&stage, &rival, near);
-            keep_better(&estimate, &rival);
+            rescue(&stage, &estimate, at_rest(head), REGION_REACH, 1);
         }
     } else if (length > FINE_ENOUGH) {
-        settle(&stage, &estimate, 0.2);
+        settle(&stage, &estimate, TIGHT);
     }
     estimate.change = change;
     return estimate;

@@ -11,6 +11,7 @@ enum { GRID = PATCH / CELL };
 typedef struct {
     int16_t templates[MAX_LEVELS][PATCH * PATCH];
     double brightness; /* the template's, in grey levels */
+    double dt;         /* seconds between the two */
     Pyramid pyramid;
 } Pair;
 
@@ -20,7 +21,8 @@ typedef struct {
     Point centre;       /* of the motion model */
     const Map *carrier; /* from the patch to the frame, before this part's own motion */
     const float *trust; /* GRID by GRID cells of the patch */
-    double spread[UNKNOWNS];
+    Prior prior;
+    bool rigid; /* it deforms only as it turns */
 } Part;
 
 typedef struct {
@@ -29,8 +31,10 @@ typedef struct {
     double change;       /* mean absolute residual that the carrier and the light leave */
 } Estimate;
 
-/* Starts from a guess, and searches more widely if that ends badly. */
-Estimate fit_head(const Pair *pair, const Part *head, const double guess[PARAMETERS]);
+/* Starts from a guess, and searches more widely if that ends badly. `agreement` receives how well
+ * each cell of the support fits, row after row. */
+Estimate fit_head(const Pair *pair, const Part *head, const double guess[PARAMETERS],
+                  float *agreement);
 
 /* Takes its light from the head. */
 Estimate fit_region(const Pair *pair, const Part *region, const Estimate *head);

@@ -9,9 +9,9 @@ static const float SAMPLE = 1 << SAMPLE_BITS;
 static const float WEIGHT = 1 << WEIGHT_BITS;
 /* A cell with this slope, as a share of the brightness per patch pixel, has half its say.
  * Otherwise one hard edge, such as an occluder's, would outvote the whole face. */
-static const float STRONG_SLOPE = 0.08f;
-/* Neighbouring residuals are alike, so this many pixels count as one against the prior. */
-static const double PIXELS_PER_VOTE = 4;
+static const float STRONG_SLOPE = 0.15f;
+/* A residual's variance, as a multiple of the squared noise and times a good cell's say. */
+static const double VARIANCE_PER_NOISE = 0.4;
 static const double LEAST_NOISE = 0.3; /* grey levels */
 
 /* Sums of x^i y^j times four quantities, in the order of the cell's own sums. */
@@ -39,13 +39,13 @@ static inline void add_scaled(float *restrict sum, const float *restrict term, f
 }
 
 /* An occluder is a patch of outliers, or of inliers that move together some other way. */
-static inline float say_of(const float sums[SUMS], float strong, float tolerance)
+static inline float agreement_of(const float sums[SUMS], float strong, float tolerance)
 {
-    float agreement = sums[SUM_WEIGHT] * (1 / (AREA * WEIGHT));
+    float inliers = sums[SUM_WEIGHT] * (1 / (AREA * WEIGHT));
     float texture = sums[SUM_XX] + sums[SUM_YY] + strong * 0.01f;
     float pull = sums[SUM_XR] * sums[SUM_XR] + sums[SUM_YR] * sums[SUM_YR];
     float allowed = tolerance * texture * texture;
-    return agreement * agreement * strong * allowed / ((strong + texture) * (allowed + pull));
+    return inliers * inliers * allowed / (allowed + pull);
 }
 
 static void add_row(Moments *m, const Evidence *e, int row, bool with_light)
@@ -58,7 +58,9 @@ static void add_row(Moments *m, const Evidence *e, int row, bool with_light)
         float sums[SUMS], trust = e->trust[k];
         for (int s = 0; s < SUMS; s++)
             sums[s] = (float)e->cells[k][s];
-        float say = trust * say_of(sums, strong, tolerance), factor = say;
+        float agreement = e->agreement[k] = agreement_of(sums, strong, tolerance);
+        float say = trust * agreement * strong / (strong + sums[SUM_XX] + sums[SUM_YY]);
+        float factor = say;
         for (int i = 0; i < DEGREES; i++, factor *= x) {
             add_scaled(square[i], sums + SUM_XX, factor);
             if (i < 3)
@@ -131,6 +133,18 @@ static void normal_equations(const Moments *m, double zoom, double h[UNKNOWNS][U
     h[OFFSET][OFFSET] = m->square[0][0][SUM_WEIGHT] / WEIGHT;
 }
 
+/* Draws estimate[a] + sign * estimate[c] towards zero; a comes before c. */
+static void tie(double h[UNKNOWNS][UNKNOWNS], double b[UNKNOWNS], const double estimate[UNKNOWNS],
+                int a, int c, double sign, double stiffness)
+{
+    double force = stiffness * (estimate[a] + sign * estimate[c]);
+    h[a][a] += stiffness;
+    h[c][c] += stiffness;
+    h[c][a] += sign * stiffness;
+    b[a] -= force;
+    b[c] -= sign * force;
+}
+
 /* Solves in place by LDL'. Rounding in the kernels can leave the matrix indefinite. */
 static bool solve(double h[UNKNOWNS][UNKNOWNS], double b[UNKNOWNS], int size)
 {
@@ -154,9 +168,10 @@ static bool solve(double h[UNKNOWNS][UNKNOWNS], double b[UNKNOWNS], int size)
     return true;
 }
 
-Residuals regress(const Evidence *evidence, const double spread[UNKNOWNS],
-                  const double estimate[UNKNOWNS], double step[UNKNOWNS])
+Residuals regress(const Evidence *evidence, const Prior *prior, const double estimate[UNKNOWNS],
+                  double step[UNKNOWNS])
 {
+    const double *spread = prior->spread;
     Moments m = {0};
     for (int row = 0; row < evidence->rows; row++)
         add_row(&m, evidence, row, spread[GAIN] > 0);
@@ -166,8 +181,13 @@ Residuals regress(const Evidence *evidence, const double spread[UNKNOWNS],
 
     double full[UNKNOWNS][UNKNOWNS], pull[UNKNOWNS], h[UNKNOWNS][UNKNOWNS], b[UNKNOWNS];
     normal_equations(&m, evidence->zoom, full, pull);
-    double variance = PIXELS_PER_VOTE *
+    double variance = VARIANCE_PER_NOISE *
                       (residuals.noise * residuals.noise + LEAST_NOISE * LEAST_NOISE);
+    if (prior->strain > 0) {
+        double stiffness = variance / (prior->strain * prior->strain);
+        tie(full, pull, estimate, A1, A5, -1, stiffness);
+        tie(full, pull, estimate, A2, A4, 1, stiffness);
+    }
     int unknowns[UNKNOWNS], size = 0;
     for (int a = 0; a < UNKNOWNS; a++) {
         if (spread[a] == 0)
@@ -175,9 +195,9 @@ Residuals regress(const Evidence *evidence, const double spread[UNKNOWNS],
         unknowns[size] = a;
         for (int k = 0; k <= size; k++)
             h[size][k] = full[a][unknowns[k]];
-        double prior = variance / (spread[a] * spread[a]);
-        h[size][size] += prior;
-        b[size++] = pull[a] - prior * estimate[a];
+        double stiffness = variance / (spread[a] * spread[a]);
+        h[size][size] += stiffness;
+        b[size++] = pull[a] - stiffness * estimate[a];
     }
     memset(step, 0, UNKNOWNS * sizeof *step);
     if (solve(h, b, size))

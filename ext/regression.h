@@ -14,6 +14,7 @@ enum { GAIN = PARAMETERS, OFFSET, UNKNOWNS };
 typedef struct {
     Cell *cells;
     const float *trust; /* 0 to 1 for each cell */
+    float *agreement;   /* receives how well each cell fits, 0 to 1 */
     int columns, rows;
     Point first;       /* the first cell's centre from the model's, in patch pixels */
     double zoom;       /* patch pixels to one pixel of the cells */
@@ -27,9 +28,14 @@ typedef struct {
     double noise;    /* the same over the cells that agree */
 } Residuals;
 
-/* `spread` is how far each unknown is expected to stray from zero; 0 leaves it out.
- * `step` receives what to add to `estimate`. */
-Residuals regress(const Evidence *evidence, const double spread[UNKNOWNS],
-                  const double estimate[UNKNOWNS], double step[UNKNOWNS]);
+/* How far things are expected to stray from zero. */
+typedef struct {
+    double spread[UNKNOWNS]; /* 0 leaves an unknown out */
+    double strain;           /* of a1 - a5 and of a2 + a4; 0 expects nothing of them */
+} Prior;
+
+/* `step` receives what to add to `estimate`. */
+Residuals regress(const Evidence *evidence, const Prior *prior, const double estimate[UNKNOWNS],
+                  double step[UNKNOWNS]);
 
 #endif

@@ -5,6 +5,9 @@
 static const Point CENTRE = {(PATCH - 1) / 2.0, (PATCH - 1) / 2.0};
 /* The inner face: its outline and the hair move against the background, not with the head. */
 static const Box HEAD_SUPPORT = {16, 12, 64, 64};
+/* The head's fit rests on the eyes, nose and cheeks: their middle, down from the centre, and spread. */
+static const double FIRM_MIDDLE = -10;
+static const Point FIRM_VARIANCE = {300, 150};
 static const double HIDDEN_MARGIN = 3; /* patch pixels round a hidden region that are left out */
 
 /* Patch pixels of displacement at a part's edge, for its translation, its affine terms and its
@@ -16,11 +19,14 @@ static const double SHAPE_LIMIT[] = {4, 3, 4};
 /* Seconds. */
 static const double FILTER_HALF_LIFE = 1 / 30.0; /* the paper averages once a frame at 30 fps */
 static const double TRAVEL_LEAK = 1.5, SHAPE_LEAK = 3;
+static const double CREDIT_LOSS = 0.01, CREDIT_RECOVERY = 1.5;
 static const double VELOCITY_LIFE = 0.25; /* after a longer gap the last velocity says nothing */
 
 static const double LEAST_SCALE = 0.1, GREATEST_SCALE = 40; /* frame pixels to a patch pixel */
 static const double LEAST_FORESHORTENING = 0.5;
-static const double LEAST_BRIGHTNESS = 16;
+static const double LEAST_BRIGHTNESS = 16; /* grey levels */
+enum { BLACK = 3 };
+static const float CLIPPED_TRUST = 0.02f, LEAST_CREDIT = 0.01f;
 
 static const int DEGREE[PARAMETERS] = {0, 1, 1, 0, 1, 1, 2, 2, 2};
 
@@ -105,13 +111,16 @@ static Map made_sane(Map map, Frame frame)
     return sane;
 }
 
-/* The placement after the affine motion that is nearest to the head's over its support. */
+/* The placement after the affine motion that is nearest to the head's where that is firm. */
 static Map moved(const Map *placement, const double head[PARAMETERS], Frame frame)
 {
     double affine[PARAMETERS] = {0};
     memcpy(affine, head, P0 * sizeof *head);
-    affine[A0] += head[P0] * HEAD_SUPPORT.width * HEAD_SUPPORT.width / 12;
-    affine[A3] += head[P1] * HEAD_SUPPORT.height * HEAD_SUPPORT.height / 12;
+    affine[A0] += head[P0] * FIRM_VARIANCE.x;
+    affine[A1] += head[P1] * FIRM_MIDDLE;
+    affine[A3] += head[P1] * (FIRM_VARIANCE.y - FIRM_MIDDLE * FIRM_MIDDLE);
+    affine[A4] += head[P0] * FIRM_MIDDLE;
+    affine[A5] += head[P1] * 2 * FIRM_MIDDLE;
     return made_sane(map_after(placement, affine, CENTRE), frame);
 }
 
@@ -156,6 +165,22 @@ static double brightness_of(const uint8_t *patch)
     return fmax((double)sum / count, LEAST_BRIGHTNESS);
 }
 
+/* Where the picture is clipped to black, its edges belong to the clipping and not to the face. */
+static void mark_clipped(float usable[GRID * GRID], const uint8_t *patch)
+{
+    for (int row = 0; row < GRID; row++) {
+        const uint8_t *above = patch + PATCH * (row ? row * CELL - 1 : 0);
+        const uint8_t *below = patch + PATCH * (row < GRID - 1 ? (row + 1) * CELL : PATCH - 1);
+        uint8_t darker[PATCH];
+        for (int x = 0; x < PATCH; x++)
+            darker[x] = above[x] < below[x] ? above[x] : below[x];
+        for (int column = 0; column < GRID; column++) {
+            bool clipped = (darker[column * CELL] < BLACK) | (darker[column * CELL + CELL - 1] < BLACK);
+            usable[row * GRID + column] = clipped ? CLIPPED_TRUST : 1;
+        }
+    }
+}
+
 /* The pyramid holds this frame, round this placement. */
 static void take_template(Tracker *tracker, Frame frame, const Map *placement)
 {
@@ -174,9 +199,8 @@ static void take_template(Tracker *tracker, Frame frame, const Map *placement)
     bool whole = shows_all(frame, placement);
     for (int k = 0; k < REGIONS; k++)
         results->inside[k] = whole ? 1 : share_inside(tracker->regions[k].home, frame, placement);
-    for (int cell = 0; cell < GRID * GRID; cell++)
-        tracker->in_frame[cell] = 1;
-    drop_cells_outside(tracker->in_frame, frame, placement);
+    mark_clipped(tracker->usable, results->patch);
+    drop_cells_outside(tracker->usable, frame, placement);
 }
 
 void tracker_place(Tracker *tracker, Frame frame, const double placement[6], bool restart)
@@ -186,7 +210,9 @@ void tracker_place(Tracker *tracker, Frame frame, const double placement[6], boo
     if (restart) {
         memset(tracker->results, 0, sizeof *tracker->results);
         tracker->pair.pyramid.reduction = 0;
-        tracker->last_dt = 1;
+        tracker->pair.dt = 1;
+        for (int cell = 0; cell < GRID * GRID; cell++)
+            tracker->credit[cell] = 1;
     }
     Map map = made_sane(map_of(rows), frame);
     pyramid_build(&tracker->pair.pyramid, frame, &map);
@@ -195,8 +221,10 @@ void tracker_place(Tracker *tracker, Frame frame, const double placement[6], boo
 
 static void head_trust(const Tracker *tracker, unsigned hidden, float trust[GRID * GRID])
 {
-    for (int cell = 0; cell < GRID * GRID; cell++)
-        trust[cell] = tracker->rigidity[cell] * tracker->in_frame[cell];
+    for (int cell = 0; cell < GRID * GRID; cell++) {
+        float credit = tracker->credit[cell];
+        trust[cell] = tracker->rigidity[cell] * tracker->usable[cell] * credit * credit;
+    }
     if (!hidden)
         return;
     for (int cell = 0; cell < GRID * GRID; cell++)
@@ -208,16 +236,33 @@ static void head_trust(const Tracker *tracker, unsigned hidden, float trust[GRID
                 trust[cell] = 0;
 }
 
+/* An occluder disagrees as it arrives, and would then fit in with the head that it drags along.
+ * So a cell loses its credit at once and regains it slowly. */
+static void review_credit(float credit[GRID * GRID], const float *agreement, double dt)
+{
+    int columns = HEAD_SUPPORT.width / CELL, cells = columns * HEAD_SUPPORT.height / CELL;
+    float mean = 1e-6f, loss = dt / (dt + CREDIT_LOSS), recovery = dt / (dt + CREDIT_RECOVERY);
+    for (int k = 0; k < cells; k++)
+        mean += agreement[k] / cells;
+    credit += HEAD_SUPPORT.top / CELL * GRID + HEAD_SUPPORT.left / CELL;
+    for (int k = 0; k < cells; k++) {
+        float *own = credit + k / columns * GRID + k % columns;
+        float earned = agreement[k] < mean ? agreement[k] / mean : 1;
+        *own += (earned + LEAST_CREDIT - *own) * (earned < *own ? loss : recovery);
+    }
+}
+
 static Estimate track_head(Tracker *tracker, const Map *placement, const double guess[PARAMETERS],
                            unsigned hidden)
 {
-    float trust[GRID * GRID];
+    float trust[GRID * GRID], agreement[GRID * GRID];
     head_trust(tracker, hidden, trust);
-    Part head = {HEAD_SUPPORT, CENTRE, placement, trust, {0}};
-    sizes_for(head.spread, HEAD_SPREAD, HEAD_SUPPORT);
-    head.spread[CURVE] = 0;
-    head.spread[GAIN] = head.spread[OFFSET] = tracker->pair.brightness / 2;
-    Estimate estimate = fit_head(&tracker->pair, &head, guess);
+    Part head = {HEAD_SUPPORT, CENTRE, placement, trust, .rigid = true};
+    sizes_for(head.prior.spread, HEAD_SPREAD, HEAD_SUPPORT);
+    head.prior.spread[CURVE] = 0;
+    head.prior.spread[GAIN] = head.prior.spread[OFFSET] = tracker->pair.brightness / 2;
+    Estimate estimate = fit_head(&tracker->pair, &head, guess, agreement);
+    review_credit(tracker->credit, agreement, tracker->pair.dt);
     bound(estimate.values, HEAD_LIMIT, HEAD_SUPPORT);
     return estimate;
 }
@@ -227,14 +272,14 @@ static Estimate track_region(Tracker *tracker, int k, const Map *carrier, const 
 {
     const Region *region = &tracker->regions[k];
     const double *shape = tracker->results->shape[k];
-    Part part = {region->home, middle_of(region->home), carrier, tracker->in_frame, {0}};
+    Part part = {region->home, middle_of(region->home), carrier, tracker->usable, .rigid = false};
     part.support.left += (int)lrint(limit(shape[A0], -PATCH, PATCH));
     part.support.top += (int)lrint(limit(shape[A3], -PATCH, PATCH));
     if (hidden)
         return compare_region(&tracker->pair, &part, head);
-    sizes_for(part.spread, REGION_SPREAD, region->home);
-    part.spread[P0] = part.spread[P1] = 0;
-    part.spread[CURVE] *= region->curved;
+    sizes_for(part.prior.spread, REGION_SPREAD, region->home);
+    part.prior.spread[P0] = part.prior.spread[P1] = 0;
+    part.prior.spread[CURVE] *= region->curved;
     Estimate estimate = fit_region(&tracker->pair, &part, head);
     bound(estimate.values, REGION_LIMIT, region->home);
     return estimate;
@@ -282,14 +327,14 @@ void tracker_track(Tracker *tracker, Frame frame, double dt, unsigned hidden)
     double guess[PARAMETERS] = {0};
     dt = limit(dt, 1e-3, 1e3);
     if (dt < VELOCITY_LIFE) {
-        double ratio = fmin(dt / tracker->last_dt, 2);
+        double ratio = fmin(dt / tracker->pair.dt, 2);
         guess[A0] = ratio * tracker->results->step[0][A0];
         guess[A3] = ratio * tracker->results->step[0][A3];
     }
-    tracker->last_dt = dt;
+    tracker->pair.dt = dt;
     Map expected = moved(&placement, guess, frame);
     pyramid_build(pyramid, frame, &expected);
-    drop_cells_outside(tracker->in_frame, frame, &expected);
+    drop_cells_outside(tracker->usable, frame, &expected);
 
     Estimate head = track_head(tracker, &placement, guess, hidden);
     report(tracker, 0, &head);

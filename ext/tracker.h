@@ -34,8 +34,8 @@ typedef struct {
 
     float rigidity[GRID * GRID]; /* of each cell of the patch */
     uint8_t owner[GRID * GRID];  /* the nearest region */
-    float in_frame[GRID * GRID];
-    double last_dt;
+    float usable[GRID * GRID];   /* 0 outside the frame, and small where the picture is clipped */
+    float credit[GRID * GRID];   /* how well the cell has lately moved with the head */
     Pair pair;
 } Tracker;
 

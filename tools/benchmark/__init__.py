@@ -1,0 +1,1 @@
+"""What mien costs, beside its peers: python -m tools.benchmark"""
