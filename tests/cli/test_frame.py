@@ -47,6 +47,16 @@ def test_check_shows_what_differs_and_hides_secrets(capsys, tmp_path):
     assert shown == ['mqtt.url = "mqtt://b:1883"', 'mqtt.password = "***"']
 
 
+@pytest.mark.parametrize("key", ["mqtt.ca_file", "expressions.model", "camera.source"])
+def test_check_looks_for_what_the_file_names(capsys, tmp_path, key):
+    file = tmp_path / "mien.toml"
+    file.write_text(f'{key} = "named"\nmqtt.url = "mqtts://broker"')
+    assert main(["check", "--config", str(file)]) == 1
+    assert f"{file}: {key}" in capsys.readouterr().err
+    (tmp_path / "named").touch()
+    assert main(["check", str(file)]) == 0
+
+
 def test_check_in_an_ascii_locale(monkeypatch, tmp_path):
     (tmp_path / "mien.toml").write_bytes('mqtt.username = "zoë"'.encode())
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")

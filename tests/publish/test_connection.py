@@ -1,4 +1,5 @@
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -78,3 +79,27 @@ def test_a_port_that_accepts_and_says_nothing(monkeypatch, scheme):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         told = failure(MqttSettings(f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"))
     assert "does not answer" in told or "timed out" in told
+
+
+@pytest.mark.parametrize(
+    "greeting",
+    [
+        b"HTTP/1.1 400 Bad Request\r\n\r\n" * 9,
+        b"SSH-2.0-OpenSSH_9.2\r\n" * 9,
+        b"\x20\x01\x00",
+        b"\x20\x02\x00\x63",
+        b"\x30\x01\x00",
+    ],
+    ids=["web", "ssh", "cut", "unknown code", "no topic"],
+)
+def test_a_port_that_speaks_something_else(greeting):
+    def greet():
+        with server.accept()[0] as visitor:
+            visitor.recv(999)
+            visitor.sendall(greeting)
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
+        pool.submit(greet)
+        assert "broker's log" in failure(
+            MqttSettings(f"mqtt://127.0.0.1:{server.getsockname()[1]}")
+        )

@@ -162,6 +162,7 @@ def test_killing_the_broker_twenty_times_leaves_no_event_uncounted(tmp_path, mon
                 subscriber.wait_until_cut_off()
             received += [event["seq"] for event in subscriber.events()]
             if life == 10:  # one outage outlasts the events
+                publisher.send(make_event(sent := sent + 1))
                 eventually(lambda: publisher.dropped and not publisher.pending)
         dropped = publisher.dropped
     assert received == sorted(received)

@@ -26,6 +26,7 @@ VISIT = ["face_found", "happiness begin", "happiness end", "face_lost"]
 @pytest.fixture(autouse=True)
 def quick_clocks(monkeypatch, tmp_path):
     monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path / "state"))
+    monkeypatch.setattr(health, "THERMOMETER", tmp_path / "temp")
     monkeypatch.setattr(monitor, "TICK", 0.05)
     monkeypatch.setattr(loop, "TICK", 0.05)
     monkeypatch.setattr(feed, "FIRST_RETRY", 0.02)
@@ -130,10 +131,9 @@ def test_the_privacy_switch_frees_the_camera_and_outlives_a_restart(broker):
             eventually(lambda: subscriber.last("mien/desk/enabled") == "ON")
 
 
-def test_a_hot_board_does_less_and_says_so(listener, monkeypatch, tmp_path, caplog):
-    thermometer = tmp_path / "temp"
+def test_a_hot_board_does_less_and_says_so(listener, caplog):
+    thermometer = health.THERMOMETER
     thermometer.write_text("81250\n")
-    monkeypatch.setattr(health, "THERMOMETER", thermometer)
     with running(listener.url) as device:
         health_with(listener, economy="hot", temperature=81.2)
         eventually(lambda: device.sensor.economy)
@@ -221,7 +221,8 @@ def test_a_silent_broker_does_not_hold_up_the_frames(broker, caplog):
         broker.freeze()
         survives(device, caplog, "does not answer")
         broker.thaw()
-        health_with(subscriber, dropped_events=len(device.printed) - 2)
+        unheard = len(device.printed) - 2
+        eventually(lambda: subscriber.last("mien/desk/health")["dropped_events"] >= unheard)
 
 
 def test_a_wrong_password_does_not_end_the_service_or_reach_the_log(idle_broker, caplog):

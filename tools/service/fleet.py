@@ -35,7 +35,7 @@ def main() -> None:
         link.publish("mien/fleet/done", "")
         link.wait_until(lambda: any(m.topic == "mien/fleet/done" for m in link.received))
 
-    received, online, most_online = defaultdict(list), set(), 0
+    received, online, most_online = defaultdict(list), set[str](), 0
     for message in link.received:
         _, device, name = message.topic.split("/")
         if name in EVENT_TYPES:

@@ -8,7 +8,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import textwrap
 import time
 import uuid
 from collections.abc import Iterator
@@ -140,7 +139,7 @@ def main() -> None:
     automation = re.findall(r"```yaml\n(.*?)```", GUIDE.read_text(), re.DOTALL)[0]
     with tempfile.TemporaryDirectory() as folder, loopback_broker() as url:
         mqtt = MqttSettings(url)
-        Path(folder, "automation.yaml").write_text(textwrap.dedent(automation))
+        Path(folder, "automation.yaml").write_text(automation)
         Path(folder, "discovery.json").write_text(json.dumps(discovery(mqtt, "desk")[1]))
         check(python, folder, mqtt)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import asyncio
 import importlib
 import json
-import logging
+import logging.handlers
 import sys
 from pathlib import Path
 from types import MappingProxyType
@@ -69,9 +69,7 @@ def mqtt_entry(port: int) -> config_entries.ConfigEntry:
 
 
 async def serve(folder: Path, port: int) -> None:
-    complaints: list[str] = []
-    handler = logging.StreamHandler()
-    handler.addFilter(lambda record: complaints.append(record.getMessage()) is None)
+    handler = logging.handlers.BufferingHandler(capacity=sys.maxsize)
     for name in ("components.mqtt", "components.automation", "components.sensor", "helpers"):
         logging.getLogger(f"homeassistant.{name}").addHandler(handler)
 
@@ -93,6 +91,7 @@ async def serve(folder: Path, port: int) -> None:
             service, entity = line.split()
             await hass.services.async_call(*service.split("."), {"entity_id": entity})
         seen = {state.entity_id: state.state for state in hass.states.async_all()}
+        complaints = [record.getMessage() for record in handler.buffer]
         seen |= {"fired": fired, "toggles": len(toggles), "complaints": complaints}
         print(json.dumps(seen | {"version": const.__version__}), flush=True)
     await hass.async_stop()

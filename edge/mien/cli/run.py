@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import faulthandler
 import logging
-import os
 import signal
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -17,7 +16,7 @@ from mien.publish.terminal import print_event
 from mien.sensor import Sensor
 from mien.service.feed import Feed
 from mien.service.loop import Service
-from mien.service.player import ClipPlayer
+from mien.service.player import ClipPlayer, find_clip
 from mien.service.systemd import Rationing
 from mien.source.camera import is_camera, open_camera
 from mien.source.clip_readers import silence_opencv
@@ -58,13 +57,8 @@ def _feed(source: str, args: argparse.Namespace) -> Feed:
         if args.loop:
             raise MienError(f"--loop repeats a clip, and {source} is a camera; add --source CLIP")
         return Feed(partial(open_camera, source, args.settings.camera))
-    if not args.source and (file := settings_file(args.config)):
-        source = os.path.join(file.parent, os.path.expanduser(source))
-    if not os.path.exists(source):
-        raise MienError(
-            f"{source}: no such clip or camera; give a file, or pi, usb, usb:1 or /dev/video0"
-        )
-    return Feed(partial(ClipPlayer, source), is_clip=True, repeat=args.loop)
+    clip = find_clip(source, None if args.source else settings_file(args.config))
+    return Feed(partial(ClipPlayer, clip), is_clip=True, repeat=args.loop)
 
 
 def _preview(args: argparse.Namespace) -> AbstractContextManager[Preview | None]:

@@ -101,7 +101,13 @@ class Connection:
             buffered = isinstance(link, ssl.SSLSocket) and link.pending()
             writers = [link] if self._client.want_write() else []
             select.select([link, wake] if wake else [link], writers, [], 0 if buffered else timeout)
-        if self._client.loop_read() or self._client.loop_write() or self._client.loop_misc():
+        try:
+            failed = (
+                self._client.loop_read() or self._client.loop_write() or self._client.loop_misc()
+            )
+        except (struct.error, KeyError, ValueError):  # paho's reactions to what is not MQTT
+            raise self._ended() from None
+        if failed:
             raise self._ended()
 
     def wait_until(self, done: Callable[[], bool], timeout: float | None = None) -> None:

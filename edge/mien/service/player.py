@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import time
+from pathlib import Path
 
 import numpy as np
 
+from mien.errors import MienError
 from mien.source.camera_settings import CameraSettings
 from mien.source.clip import Clip
 from mien.source.frame import Frame
@@ -14,6 +17,17 @@ from mien.source.live import Camera
 MAX_LAG = 0.1  # seconds; frames later than this are skipped, as a camera would have
 MAX_SKIPPED = 4  # in a row; a machine that cannot decode in time still sees something
 MAX_WAIT = 1.0  # seconds; a picture that the clip holds for longer is shown again
+
+
+def find_clip(source: str, settings_file: Path | None) -> str:
+    """The path of a source that is no camera. One from a settings file starts in its folder."""
+    path = os.path.join(settings_file.parent if settings_file else "", os.path.expanduser(source))
+    if not source or not os.path.exists(path):
+        named = f'{settings_file}: camera.source "{source}"' if settings_file else source
+        raise MienError(
+            f"{named}: no such clip or camera; give a file, or pi, usb, usb:1 or /dev/video0"
+        )
+    return path
 
 
 class ClipPlayer(Camera):
