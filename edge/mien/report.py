@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mien.events import CLASSES
+from mien.face import geometry
 from mien.face.observation import Levels, Pose
+from mien.recognise.interpreter import Interpreter
+from mien.recognise.predicates import describe, predicates
+
+# Cheek to cheek and forehead to chin, in the patch.
+FACE_OUTLINE = np.array([[9.5, 40], [22, 8], [47.5, 0], [73, 8], [85.5, 40], [47.5, 90]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +28,27 @@ class FaceReport:
     expression: str | None  # of the open episode
     motion: dict[str, dict[str, float]]  # head and each region: a0 to a5, p0, p1, c, div, curl, def
     predicates: dict[str, list[str]]  # head and each region
+
+
+def report_face(
+    interpreter: Interpreter, outlines: dict[str, np.ndarray], mirror_width: int | None
+) -> FaceReport:
+    """With `mirror_width`, the frames were flipped on the way in, and points are flipped back."""
+    seen, expressions = interpreter.observation, interpreter.expressions
+    to_source = np.eye(2, 3)
+    if mirror_width is not None:
+        to_source[0] = -1, 0, mirror_width - 1
+    face = geometry.transform(geometry.compose(to_source, seen.placement), FACE_OUTLINE)
+    (x, y), (width, height) = face.min(axis=0).tolist(), np.ptp(face, axis=0).tolist()
+    return FaceReport(
+        face=seen.face,
+        box=(x, y, width, height),
+        outlines={name: geometry.transform(to_source, line) for name, line in outlines.items()},
+        pose=seen.pose,
+        levels=seen.levels,
+        occluded=seen.occluded,
+        probabilities=dict(zip(CLASSES, expressions.probabilities.tolist(), strict=True)),
+        expression=expressions.expression,
+        motion=describe(seen.motion),
+        predicates=predicates(seen.motion),
+    )

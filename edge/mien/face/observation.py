@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+
+from mien.face.geometry import REGIONS
 
 # Black and Yacoob's parameters, in the order of their equation 10.
 MOTION_PARAMETERS = ("a0", "a1", "a2", "a3", "a4", "a5", "p0", "p1", "c")
@@ -43,3 +46,9 @@ class Observation:
     levels: Levels
     # (9, n): shape and appearance of each region. The same array until it is measured again.
     features: np.ndarray
+    # (9, 9): each region's motion since it was lately at rest, in face widths.
+    travel: np.ndarray = field(default_factory=lambda: np.zeros((9, 9)))
+
+    @property
+    def occluded(self) -> tuple[str, ...]:
+        return tuple(itertools.compress(REGIONS, self.hidden))

@@ -1,0 +1,174 @@
+"""Holds one face from frame to frame.
+
+The tracker moves the patch on every frame. The encoder reads the patch when it has changed, and
+says what is covered and how far the patch has slipped. The mesh anchors it now and then, but
+an occluder bends the whole mesh, so a covered face is held by the tracker and the encoder alone.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mien.face import geometry
+from mien.face.encoder import Encoder
+from mien.face.mesh import Mesh, MeshFit
+from mien.face.observation import Observation
+from mien.face.pose import PoseEstimator
+from mien.face.tracker import Tracker
+from mien.face.visibility import Visibility
+from mien.tuning import FaceSettings
+
+# Seconds between runs of the mesh: at least, in doubt, and at most.
+ANCHOR_GAP = 0.24
+URGENT_GAP = 0.11
+ANCHOR_AGE = 1.0
+MIN_MESH_SCORE = 0.5
+# Seconds for which the encoder's word stands against the mesh's.
+CLEAR_GRACE = 0.5
+COVERED_GRACE = 6.0
+MIN_VISIBLE = 2  # regions that the tracker needs
+# The encoder reads at least this often, and at once when a region has changed this much.
+READ_AGE = 0.09
+EYE_CHANGE = 0.035
+REGION_CHANGE = 0.08
+# Patch pixels of misplacement that are corrected, and that call for an anchor.
+SLIP = 0.8
+DRIFT = 3.0
+CORRECTION = 0.5  # share of the error undone at each reading
+SETTLING_READS = 4  # to pull a mesh that an occluder has bent onto the visible regions
+_EYES = slice(1 + geometry.REGIONS.index("left_eye"), 2 + geometry.REGIONS.index("right_eye"))
+
+
+@dataclass(frozen=True)
+class FollowerTools:
+    """What all followers share."""
+
+    settings: FaceSettings
+    mesh: Mesh
+    encoder: Encoder
+
+    @classmethod
+    def load(cls, settings: FaceSettings, model: Path | None = None) -> FollowerTools:
+        encoder = Encoder(model)  # first, so that a wrong model is refused before any download
+        return cls(settings, Mesh(settings.asset_folder), encoder)
+
+
+class Follower:
+    def __init__(
+        self, tools: FollowerTools, face: int, grey: np.ndarray, t: float, fit: MeshFit
+    ) -> None:
+        self.economy = False
+        self._tools, self._face = tools, face
+        self._tracker = Tracker(tools.settings.pyramid_levels, tools.settings.simd)
+        self.observation = self.resume(grey, t, fit)
+
+    def resume(self, grey: np.ndarray, t: float, fit: MeshFit) -> Observation:
+        """Start again from a mesh."""
+        self._t = self._anchored = self._confirmed = t
+        self._pose, self._visibility = PoseEstimator(fit.points), Visibility()
+        self._adopt(grey, fit, restart=True)
+        return self._observe()
+
+    def update(self, grey: np.ndarray, t: float) -> Observation | None:
+        """None when the face is lost."""
+        dt, self._t = t - self._t, t
+        self._tracker.track(grey, dt, self._visibility.bits)
+        self._pose.advance(self._tracker.step, self._visibility.hidden, dt)
+        if self._has_changed():
+            self._read()
+            if self._reading.misplacement > SLIP and self._is_held():
+                self._correct(grey, CORRECTION)
+        if self._needs_anchor() and not self._anchor(grey):
+            return None
+        return self._observe()
+
+    def outlines(self) -> dict[str, np.ndarray]:
+        return self._tracker.outlines()
+
+    def _has_changed(self) -> bool:
+        change, patience = self._tracker.change.tolist(), 1 + self.economy
+        return bool(
+            self._t - self._read_at > READ_AGE * patience
+            or max(change[_EYES]) > EYE_CHANGE * patience
+            or max(change) > REGION_CHANGE * patience
+        )
+
+    def _read(self) -> None:
+        tracker = self._tracker
+        self._reading, self._read_at = self._tools.encoder.read(tracker.patch), self._t
+        self._visibility.update(
+            self._reading.coverage,
+            tracker.outliers.tolist()[1:],
+            tracker.inside.tolist(),
+            self._pose.pose,
+        )
+
+    def _correct(self, grey: np.ndarray, share: float) -> None:
+        placement = geometry.compose(self._tracker.placement, self._reading.correction(share))
+        self._tracker.place(grey, placement)
+
+    def _is_held(self) -> bool:
+        return self._visibility.hidden.count(False) >= MIN_VISIBLE
+
+    def _needs_anchor(self) -> bool:
+        age = (self._t - self._anchored) / (1 + self.economy)
+        if not self._is_held():
+            return age > URGENT_GAP
+        doubt = self._reading.misplacement > DRIFT or self._pose.wants_anchor
+        unconfirmed = self._confirmed < self._anchored
+        return age > (
+            ANCHOR_GAP if self._visibility.clear and (doubt or unconfirmed) else ANCHOR_AGE
+        )
+
+    def _anchor(self, grey: np.ndarray) -> bool:
+        """Run the mesh, and say whether there is still a face."""
+        fit = self._tools.mesh.measure(grey, self._tracker.placement)
+        self._anchored = self._t
+        if fit.score < MIN_MESH_SCORE:
+            grace = CLEAR_GRACE if self._visibility.clear else COVERED_GRACE
+            return self._is_held() and self._t - self._confirmed < grace + ANCHOR_AGE
+        self._confirmed = self._t
+        if not self._is_held():
+            self._pose.anchor(fit.points)
+            self._adopt(grey, fit, restart=False)
+        elif self._visibility.clear:
+            self._pose.anchor(fit.points)
+            if self._reading.misplacement > DRIFT or self._disagrees(fit):
+                self._adopt(grey, fit, restart=False)
+        return True
+
+    def _disagrees(self, fit: MeshFit) -> bool:
+        """Small differences are the mesh's own jitter, which the patch is better without."""
+        difference = geometry.fit_head(fit.points).placement() - self._tracker.placement
+        offsets = geometry.transform(
+            difference, geometry.CENTRE + 30 * np.array([[1, 1], [-1, 1], [0, -1]])
+        )
+        scale = geometry.face_width(self._tracker.placement) / geometry.FACE_WIDTH
+        return bool(np.sqrt(2 * np.mean(offsets**2)) > DRIFT * scale)
+
+    def _adopt(self, grey: np.ndarray, fit: MeshFit, restart: bool) -> None:
+        self._tracker.place(grey, geometry.fit_head(fit.points).placement(), restart)
+        self._read()
+        for _ in range(SETTLING_READS if restart else 1):
+            if self._reading.misplacement < SLIP or not self._is_held():
+                return
+            self._correct(grey, 0.9)
+            self._read()
+
+    def _observe(self) -> Observation:
+        tracker = self._tracker
+        self.observation = Observation(
+            t=self._t,
+            face=self._face,
+            placement=tracker.placement.copy(),
+            pose=self._pose.pose,
+            hidden=self._visibility.hidden,
+            motion=tracker.motion.copy(),
+            travel=tracker.travel.copy(),
+            levels=self._reading.levels,
+            features=self._reading.features,
+        )
+        return self.observation

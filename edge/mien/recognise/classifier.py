@@ -1,0 +1,55 @@
+"""Liao and Cohen's classifier: a state for each region, then belief propagation between them."""
+
+from __future__ import annotations
+
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mien import runtime
+from mien.errors import MienError
+
+PROJECTION = ("hidden_weight", "hidden_bias", "state_weight", "state_bias")
+STATE_LIMIT = 3.0
+
+
+class Belief(NamedTuple):
+    posterior: np.ndarray  # by events.CLASSES
+    states: np.ndarray  # (9, n): the regions' expected states, hidden ones included
+
+
+def read_parameters(model: Path | None) -> dict[str, np.ndarray]:
+    """The projections and pair potentials that training left beside the graph."""
+    file = runtime.model_file(model, runtime.PARAMETERS)
+    try:
+        with np.load(file) as archive:
+            parameters = dict(archive)
+        version = int(parameters.pop("format"))
+    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
+        raise MienError(f"{file}: not a classifier's parameters; {runtime.CURE}") from error
+    if version > runtime.MODEL_FORMAT:
+        raise MienError(f"{file}: written in format {version} by a later mien; upgrade mien")
+    return parameters
+
+
+class Classifier:
+    """Keeps nothing between calls, so that all faces can share one."""
+
+    def __init__(self, model: Path | None = None) -> None:
+        parameters = read_parameters(model)
+        self._projection = [parameters[name] for name in PROJECTION]
+        self._graph = runtime.open_graph(runtime.model_file(model, runtime.CLASSIFIER))
+
+    def states(self, features: np.ndarray, rest: np.ndarray, travel: np.ndarray) -> np.ndarray:
+        """Each region's look, its change from rest and its motion, projected small."""
+        hidden_weight, hidden_bias, state_weight, state_bias = self._projection
+        evidence = np.concatenate([features, features - rest, travel], axis=1, dtype=np.float32)
+        hidden = np.maximum(evidence[:, None] @ hidden_weight + hidden_bias, 0)
+        return np.asarray(STATE_LIMIT * np.tanh(hidden @ state_weight + state_bias)[:, 0])
+
+    def infer(self, states: np.ndarray, visible: np.ndarray) -> Belief:
+        """`visible` is nine float32 flags. The states of hidden regions have no effect."""
+        inputs = {"states": states, "visible": visible}
+        return Belief(*self._graph.run(["posterior", "inferred"], inputs))

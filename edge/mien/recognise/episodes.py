@@ -1,0 +1,81 @@
+"""From a stream of class probabilities to episodes with a beginning, an apex and an ending."""
+
+from __future__ import annotations
+
+import math
+
+from mien.events import EXPRESSIONS, Finding
+from mien.tuning import ExpressionSettings
+
+# An expression gathers evidence while its probability is above a bar, and loses it below.
+# At the default sensitivity:
+BAR = 0.55
+EVIDENCE = 0.05  # probability-seconds above the bar that begin an episode
+# An open episode goes on at a lower probability, and rides out a dip.
+STAY = 0.2
+DIP = 0.4  # seconds
+APEX_RISE = 0.4  # growth in log odds that shows that an expression is still building
+APEX_PAUSE = 0.25  # seconds without it
+LONGEST_STEP = 0.1  # seconds that one frame can speak for
+
+
+class Episodes:
+    """One episode at a time: of two that conflict, the earlier wins (Black and Yacoob, 4.3)."""
+
+    def __init__(self, settings: ExpressionSettings) -> None:
+        caution = 1 - 2 * settings.sensitivity
+        self._bar = BAR + 0.25 * caution
+        self._needed = EVIDENCE * 2**caution
+        self._disabled = settings.disabled
+        self._evidence = [0.0] * len(EXPRESSIONS)
+        self._open: int | None = None
+        self._peak = self._peak_at = self._held_at = self._confidence = 0.0
+        self._past_apex = False
+
+    @property
+    def expression(self) -> str | None:
+        name = None if self._open is None else EXPRESSIONS[self._open]
+        return None if name in self._disabled else name
+
+    def update(
+        self, probabilities: list[float], t: float, dt: float, steady: bool
+    ) -> list[Finding]:
+        """Nothing begins unless the view of the face is `steady`."""
+        if self._open is not None:
+            return self._continue(probabilities[self._open], t)
+        step = min(dt, LONGEST_STEP)
+        self._evidence = [
+            max(evidence + (probability - self._bar) * step, 0) if steady else 0
+            for evidence, probability in zip(self._evidence, probabilities, strict=False)
+        ]
+        if max(self._evidence) < self._needed:
+            return []
+        self._open = self._evidence.index(max(self._evidence))
+        self._confidence = probabilities[self._open]
+        self._peak, self._peak_at, self._held_at = _log_odds(self._confidence), t, t
+        self._past_apex = False
+        return self._report("begin")
+
+    def finish(self) -> list[Finding]:
+        findings = self._report("end")
+        self._open, self._evidence = None, [0.0] * len(EXPRESSIONS)
+        return findings
+
+    def _continue(self, probability: float, t: float) -> list[Finding]:
+        self._confidence = max(self._confidence, probability)
+        if probability >= STAY:
+            self._held_at = t
+        if _log_odds(probability) > self._peak + APEX_RISE:
+            self._peak, self._peak_at = _log_odds(probability), t
+        if not self._past_apex and t - self._peak_at >= APEX_PAUSE:
+            self._past_apex = True
+            return self._report("apex")
+        return self.finish() if t - self._held_at >= DIP else []
+
+    def _report(self, phase: str) -> list[Finding]:
+        """A disabled expression still has its episode, so that it is not taken for another."""
+        return [Finding(self.expression, self._confidence, phase)] if self.expression else []
+
+
+def _log_odds(probability: float) -> float:
+    return math.log((probability + 0.005) / (1.005 - probability))

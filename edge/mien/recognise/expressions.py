@@ -1,0 +1,68 @@
+"""One face's expressions, by belief propagation."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from mien.events import CLASSES, Finding
+from mien.face.observation import Observation
+from mien.recognise.classifier import Classifier
+from mien.recognise.episodes import Episodes
+from mien.recognise.rest import LONGEST_EXPRESSION, Rest
+from mien.tuning import ExpressionSettings
+
+NEUTRAL = CLASSES.index("neutral")
+NOTHING = np.eye(len(CLASSES))[NEUTRAL]
+MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
+INTERVAL = 0.06  # seconds between runs of the classifier, at least
+SMOOTHING = 0.06  # seconds
+SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothing begins
+
+
+class ExpressionRecogniser:
+    def __init__(self, settings: ExpressionSettings, classifier: Classifier) -> None:
+        self.probabilities = NOTHING
+        self._classifier, self._episodes = classifier, Episodes(settings)
+        self._rest: Rest | None = None
+        self._judged: Observation | None = None
+        self._steady_from = self._neutral_at = -math.inf
+
+    @property
+    def expression(self) -> str | None:
+        return self._episodes.expression
+
+    def update(self, observation: Observation) -> list[Finding]:
+        last, t = self._judged or observation, observation.t
+        dt = t - last.t
+        if observation.hidden != last.hidden:
+            self._steady_from = t + SETTLING
+        elif self._judged and (
+            dt < INTERVAL or (observation.features is last.features and not all(last.hidden))
+        ):
+            return []
+        share = 1 - math.exp(-dt / SMOOTHING) if self._judged else 1
+        posterior = self._classify(observation, dt)
+        self.probabilities = self.probabilities + share * (posterior - self.probabilities)
+        self._judged = observation
+        return self._episodes.update(self.probabilities.tolist(), t, dt, t >= self._steady_from)
+
+    def finish(self) -> list[Finding]:
+        return self._episodes.finish()
+
+    def _classify(self, observation: Observation, dt: float) -> np.ndarray:
+        if observation.hidden.count(False) < MIN_VISIBLE:
+            return NOTHING
+        features, visible = observation.features, 1 - np.array(observation.hidden, np.float32)
+        if self._rest is None:
+            self._rest, self._neutral_at = Rest(features), observation.t
+        self._rest.meet(features, visible)
+        states = self._classifier.states(features, self._rest.features, observation.travel)
+        posterior = self._classifier.infer(states, visible).posterior
+        neutral = float(posterior[NEUTRAL])
+        if neutral > 0.5:
+            self._neutral_at = observation.t
+        lasting = observation.t - self._neutral_at > LONGEST_EXPRESSION
+        self._rest.learn(features, visible, 1.0 if lasting else neutral, dt)
+        return posterior

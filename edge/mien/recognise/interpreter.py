@@ -1,0 +1,32 @@
+"""All the recognisers that watch one face."""
+
+from __future__ import annotations
+
+from mien.events import Finding
+from mien.face.observation import Observation
+from mien.recognise.actions import ActionRecogniser
+from mien.recognise.classifier import Classifier
+from mien.recognise.expressions import ExpressionRecogniser
+from mien.recognise.gestures import GestureRecogniser
+from mien.recognise.rules import RuleRecogniser
+from mien.tuning import Tuning
+
+
+class Interpreter:
+    def __init__(self, tuning: Tuning, classifier: Classifier, first: Observation) -> None:
+        self.observation = first
+        self.expressions = (
+            RuleRecogniser(tuning.expressions)
+            if tuning.expressions.recogniser == "rules"
+            else ExpressionRecogniser(tuning.expressions, classifier)
+        )
+        self._gestures = GestureRecogniser(tuning.gestures)
+        self._actions = ActionRecogniser(tuning.actions)
+
+    def update(self, observation: Observation) -> list[Finding]:
+        self.observation = observation
+        return [
+            *self.expressions.update(observation),
+            *self._gestures.update(observation),
+            *self._actions.update(observation),
+        ]

@@ -1,0 +1,1 @@
+"""How well expressions are recognised, on people absent from training."""

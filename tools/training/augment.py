@@ -1,0 +1,168 @@
+"""One person's crops, made to look like someone else, somewhere else, through another camera."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from mien.face.geometry import CENTRE, PATCH, REGION_BOXES
+from tools.training.crops import MARGIN, SIDE
+from tools.training.occluders import X, Y, clouds, lenses
+
+BLACK = 6  # PEDFE's faces are cut out on black
+GRID = 24  # cells a side of the field that carries one face's shape to another's
+_CELLS = np.stack(np.meshgrid(*[(np.arange(GRID) + 0.5) * SIDE / GRID - 0.5] * 2), -1)
+_CELLS = _CELLS.reshape(-1, 2).astype(np.float32)
+_PIXELS = np.stack(np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2), -1)
+_U, _V = (X - 47.5) / 48, (Y - 47.5) / 48
+# An average face's distance behind the patch's plane: a dome with a nose.
+_NOSE = np.exp(-(((X - 47.5) / 7) ** 2) - ((Y - 44) / np.where(Y < 44, 14, 6)) ** 2)
+_DEPTH = (np.minimum(30 * abs(_U / 0.8) ** 3, 30) + 6 * _V**2 - 6 - 13 * _NOSE).astype("f4")
+_SKIN = (slice(MARGIN + 30, MARGIN + 75), slice(MARGIN + 28, MARGIN + 68))
+_BOXES = np.zeros((len(REGION_BOXES), PATCH, PATCH), np.float32)
+for _box, (_left, _top, _right, _bottom) in zip(_BOXES, REGION_BOXES.values(), strict=True):
+    _box[_top:_bottom, _left:_right] = 1 / ((_bottom - _top) * (_right - _left))
+
+
+def coverage(opacity: np.ndarray) -> np.ndarray:
+    """The share of each region that an occluder hides."""
+    return np.asarray(_BOXES.reshape(len(_BOXES), -1) @ opacity.ravel())
+
+
+def reshape(image: np.ndarray, shape: np.ndarray, new_shape: np.ndarray) -> np.ndarray:
+    """Warp a crop so that its points `shape` land on `new_shape`."""
+    squared = (
+        (_CELLS**2).sum(1)[:, None] - 2 * _CELLS @ new_shape.T + (new_shape**2).sum(1) + 6
+    ).astype(np.float32)
+    weights = 1 / (squared * squared)
+    shift = weights @ (shape - new_shape) / weights.sum(axis=1, keepdims=True)
+    field = cv2.resize(shift.reshape(GRID, GRID, 2), (SIDE, SIDE)) + _PIXELS
+    return cv2.remap(image, field, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
+def relative(image: np.ndarray) -> np.ndarray:
+    """Brightness with the skin at 1."""
+    return image * np.float32(1 / (cv2.mean(image[_SKIN])[0] + 1))
+
+
+def cut_out(image: np.ndarray) -> np.ndarray:
+    """1 well inside a PEDFE face, fading to 0 before the edge of its cut."""
+    outlines, _ = cv2.findContours(
+        (image > BLACK).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    inside = np.zeros(image.shape, np.uint8)
+    if outlines:
+        cv2.fillConvexPoly(inside, cv2.convexHull(max(outlines, key=len)), 255)
+    return cv2.blur(cv2.erode(inside, np.ones((7, 7), np.uint8)), (5, 5)) * np.float32(1 / 255)
+
+
+@dataclass
+class Disguise:
+    """Another person's skin, hair and surroundings, laid over a face as it moves.
+
+    It also fills in PEDFE's black, whose edge follows the brows and must teach nothing.
+    """
+
+    layers: np.ndarray  # the donor, and the gain that turns the wearer's skin into theirs
+    shape: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, rng: Generator, wearer: tuple[np.ndarray, ...], donor: tuple[np.ndarray, ...]
+    ) -> Disguise:
+        """`wearer` and `donor` are each a resting crop and its shape."""
+        own, other = relative(wearer[0]), reshape(relative(donor[0]), donor[1], wearer[1])
+        inside, blur = cut_out(wearer[0]), rng.uniform(0.7, 3)
+        log_gain = cv2.GaussianBlur(np.log((other + 0.15) / (own + 0.15)) * inside, (0, 0), blur)
+        share = rng.uniform(0.3, 1) if rng.random() < 0.6 else 0
+        gain = np.exp(share * np.clip(log_gain, -0.8, 0.8))
+        return cls(np.dstack([other, gain]).astype(np.float32), wearer[1])
+
+    def apply(self, image: np.ndarray, shape: np.ndarray, fill: bool) -> np.ndarray:
+        donor, gain = cv2.split(reshape(self.layers, self.shape, shape))
+        face = relative(image) * gain
+        return donor + (face - donor) * cut_out(image) if fill else face
+
+
+def _glasses(rng: Generator) -> np.ndarray:
+    distance = lenses(rng)
+    rim = cv2.blur((abs(distance - 1) < rng.uniform(0.04, 0.13)).astype(np.float32), (2, 2))
+    glint = np.maximum(clouds(rng, 14) - 1.2, 0) * (distance < 1) * rng.uniform(0, 0.8)
+    return np.asarray(1 + rim * rng.uniform(-0.9, 0.3) + glint, np.float32)
+
+
+def _surroundings(rng: Generator) -> np.ndarray:
+    """1 on the face and 0 beyond an outline that has nothing to do with the expression."""
+    half_width = rng.uniform(32, 42) * (1 - np.clip((Y - 45) / rng.uniform(48, 60), 0, 1) ** 2.5)
+    sides = half_width - abs(X - rng.normal(47.5, 3))
+    top = Y - rng.uniform(-2, 11) - _U * rng.normal(0, 3)
+    return np.asarray(np.clip(np.minimum(sides, top), 0, 1), np.float32)
+
+
+@dataclass
+class Setting:
+    """Pose and light, which a group of frames usually shares."""
+
+    turn: np.ndarray  # tangents of extra yaw and pitch
+    light: np.ndarray
+
+    @classmethod
+    def draw(cls, rng: Generator) -> Setting:
+        turn = rng.normal(0, (0.3, 0.17)) * rng.choice([0.3, 1])
+        side, top, relief_x, relief_y = rng.normal(0, (0.35, 0.2, 0.12, 0.12)).tolist()
+        slope_y, slope_x = np.clip(np.gradient(_DEPTH), -1.5, 1.5)
+        light = side * _U + top * _V + relief_x * slope_x + relief_y * slope_y
+        light += rng.uniform(0, 0.15) * clouds(rng, int(rng.integers(3, 9)))
+        return cls(turn, np.exp(light * rng.choice([0.4, 1.2])).astype(np.float32))
+
+
+class Look:
+    """What stays the same through one group of frames: the face's build, and the camera."""
+
+    def __init__(self, rng: Generator) -> None:
+        self.mirrored = bool(rng.random() < 0.5)
+        bend_x, bend_y = (clouds(rng, 5) * rng.uniform(0.3, 1.2) for _ in "xy")
+        self._x = X + (bend_x - bend_x[:, ::-1]) * 0.7
+        self._y = Y + (bend_y + bend_y[:, ::-1]) * 0.7
+        self._glasses = _glasses(rng) if rng.random() < 0.15 else np.float32(1)
+        self._outline = _surroundings(rng) if rng.random() < 0.5 else np.float32(1)
+        backdrop = rng.choice([0, 0, rng.uniform(0.2, 2)]) * np.exp(0.25 * clouds(rng, 12))
+        self._backdrop = (backdrop * (1 - self._outline)).astype(np.float32)
+        self._gamma = float(np.exp(rng.normal(0, 0.25)))
+        self._exposure = float(np.exp(rng.uniform(np.log(30), np.log(190))))
+        self._blur = float(rng.choice([0, rng.uniform(0.3, 0.8), rng.uniform(0.5, 1.3)]))
+        self._noise = float(rng.uniform(0, 1) ** 2 * (1.5 + self._exposure / 35))
+
+    def pose(self, face: np.ndarray, setting: Setting, error: np.ndarray) -> np.ndarray:
+        """The patch of a crop, lit and turned, and misplaced by the 2x3 `error`."""
+        (xx, xy, x0), (yx, yy, y0) = error.tolist()
+        yaw, pitch = setting.turn.tolist()
+        x = self._x + xx * _U + xy * _V + x0 + yaw * _DEPTH
+        y = self._y + yx * _U + yy * _V + y0 + pitch * _DEPTH
+        x = 2 * float(CENTRE[0]) - x if self.mirrored else x
+        patch = cv2.remap(face, x + MARGIN, y + MARGIN, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        return np.asarray(patch * (self._glasses * self._outline) * setting.light + self._backdrop)
+
+    def photograph(self, rng: Generator, scene: np.ndarray) -> np.ndarray:
+        if self._blur:
+            scene = cv2.GaussianBlur(scene, (5, 5), self._blur * rng.uniform(0.8, 1.25))
+        image = np.maximum(scene, 1e-4) ** self._gamma * (self._exposure * rng.uniform(0.85, 1.15))
+        image += self._noise * rng.standard_normal(image.shape, np.float32)
+        return np.clip(image, 0, 255).astype(np.uint8)
+
+
+def occlude(rng: Generator, scene: np.ndarray, occluder: np.ndarray) -> np.ndarray:
+    brightness, opacity = cv2.split(occluder)
+    drop = np.array([[1, 0, rng.normal(0, 3)], [0, 1, rng.normal(1, 3)]])
+    shadow = cv2.warpAffine(cv2.blur(opacity, (7, 7)), drop, (PATCH, PATCH))
+    scene = scene * (1 - max(rng.uniform(-0.3, 0.55), 0) * shadow)
+    return np.asarray(scene + (brightness - scene) * opacity)
+
+
+def misplacement(rng: Generator, pixels: float) -> np.ndarray:
+    """A placement's error: the shift in pixels at the patch's right edge, bottom and centre."""
+    zoom, roll, stretch, shear, x, y = rng.normal(0, pixels, 6) * (1, 1.1, 0.5, 0.4, 1, 1)
+    return np.array([[zoom + stretch, shear - roll, x], [shear + roll, zoom - stretch, y]])

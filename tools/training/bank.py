@@ -1,0 +1,165 @@
+"""A large store of augmented patches, in groups that share a person, a look and a rest."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from mien.events import CLASSES
+from mien.face.geometry import MIRRORED_REGIONS, PATCH, REGIONS
+from tools.corpus import FOLDS
+from tools.training import augment, measures, occluders
+from tools.training.crops import MARGIN, Crops
+
+# A group is the clip's start, a resting frame from another of the person's clips, and three more.
+GROUP = 5
+SHARES = {"pedfe": 0.72, "speech": 0.16, "portraits": 0.12}
+OCCLUDERS_A_FOLD = 2500
+EYES = measures.LEVEL_REGIONS[:2]
+SAMPLE = np.dtype(
+    [
+        ("clip", np.int32),
+        ("frame", np.int32),
+        ("fold", np.int8),
+        ("label", np.int8),
+        ("mirrored", bool),
+        ("resting", bool),
+        ("strength", np.float32),
+        ("trust", np.float32),
+        ("coverage", np.float32, len(REGIONS)),
+        ("error", np.float32, 6),
+        ("measures", np.float32, measures.USED.shape),
+    ]
+)
+
+
+def _faceless_parts(portrait: Path) -> list[np.ndarray]:
+    """Hair, and neck with shoulders: real skin and texture for occluders."""
+    grey = cv2.imread(str(portrait), cv2.IMREAD_GRAYSCALE)
+    assert grey is not None
+    grey = cv2.resize(grey, (320, 320), interpolation=cv2.INTER_AREA)
+    return [grey[25:95, 95:225], grey[245:, 80:240]]
+
+
+class _Props:
+    """Donors and occluders from one fold's people, so that a fold can be left out whole."""
+
+    def __init__(self, rng: Generator, clips: list[Crops]) -> None:
+        portraits = [clip for clip in clips if clip.recording.collection == "portraits"]
+        self.donors = [(clip.images[0], clip.shapes[0]) for clip in portraits]
+        self.photos = [part for clip in portraits for part in _faceless_parts(clip.recording.path)]
+        self.occluders = [occluders.draw(rng, self.photos) for _ in range(OCCLUDERS_A_FOLD)]
+
+
+class _Maker:
+    def __init__(self, rng: Generator, clips: list[Crops]) -> None:
+        self._rng, self._clips = rng, clips
+        self._props = [
+            _Props(rng, [clip for clip in clips if clip.recording.fold == fold])
+            for fold in range(FOLDS)
+        ]
+        self._rests = defaultdict(list)
+        for number, clip in enumerate(clips):
+            if clip.resting.any():
+                self._rests[clip.recording.collection, clip.recording.person].append(number)
+
+    def _frames(self, number: int) -> list[tuple[int, int]]:
+        rng, clip = self._rng, self._clips[number]
+        others = self._rests[clip.recording.collection, clip.recording.person] or [number]
+        other = others[rng.integers(len(others))]
+        calm = self._clips[other].resting + 1e-9
+        shut = clip.measures[:, EYES, 0].mean(axis=1) > 0.75
+        wanted = (0.35 + clip.strength) * (1 + shut)
+        chosen = rng.choice(len(wanted), GROUP - 2, p=wanted / wanted.sum())
+        start, rest = (number, 0), (other, int(rng.choice(len(calm), p=calm / calm.sum())))
+        return [start, rest, *((number, int(frame)) for frame in chosen)]
+
+    def _wink(self, clip: Crops, face: np.ndarray, measured: np.ndarray) -> None:
+        """Give one eye the lids of the clip's deepest blink: the data has no winks of its own."""
+        side = int(self._rng.integers(2))
+        blink = int(clip.measures[:, EYES[side], 0].argmax())
+        if clip.measures[blink, EYES[side], 0] > 0.7:
+            y, x = np.ogrid[: len(face), : len(face)]
+            distance = np.hypot((x - MARGIN - (65, 30)[side]) / 16, (y - MARGIN - 28) / 9)
+            face += (augment.relative(clip.images[blink]) - face) * np.clip(4 - 4 * distance, 0, 1)
+            measured[EYES[side]] = clip.measures[blink, EYES[side]]
+
+    def _hide(self, scene: np.ndarray, props: _Props, chance: float) -> tuple[np.ndarray, ...]:
+        rng, roll = self._rng, self._rng.random()
+        if roll > chance:
+            return scene, np.zeros(len(REGIONS))
+        if roll < 0.03 * chance:
+            return occluders.surface(rng, props.photos), np.ones(len(REGIONS))
+        occluder = props.occluders[rng.integers(OCCLUDERS_A_FOLD)]
+        move = cv2.getRotationMatrix2D((47.5, 47.5), rng.normal(0, 3), 1 + rng.normal(0, 0.03))
+        move[:, 2] += rng.normal(0, 1.5, 2)
+        occluder = cv2.warpAffine(occluder, move, (PATCH, PATCH), borderMode=cv2.BORDER_REPLICATE)
+        return augment.occlude(rng, scene, occluder), augment.coverage(occluder[..., 1])
+
+    def fill(self, number: int, patches: np.ndarray, samples: np.ndarray) -> None:
+        rng, first = self._rng, self._clips[number]
+        props = self._props[first.recording.fold]
+        donor = props.donors[rng.integers(len(props.donors))]
+        disguise = augment.Disguise.fit(rng, (first.images[0], first.shapes[0]), donor)
+        look, setting = augment.Look(rng), augment.Setting.draw(rng)
+        offset = augment.misplacement(rng, 0.7)
+        for slot, (index, frame) in enumerate(self._frames(number)):
+            clip, recording = self._clips[index], self._clips[index].recording
+            cut = recording.collection == "pedfe"
+            face = disguise.apply(clip.images[frame], clip.shapes[frame], fill=cut)
+            measured = clip.measures[frame].copy()
+            if slot and rng.random() < 0.08:
+                self._wink(clip, face, measured)
+            if slot and rng.random() < 0.12:
+                setting = augment.Setting.draw(rng)
+            error = offset + augment.misplacement(rng, 3 if slot and rng.random() < 0.17 else 0.6)
+            scene = look.pose(face, setting, error)
+            scene, covered = self._hide(scene, props, 0.45 if slot else 0.05)
+            patches[slot] = look.photograph(rng, scene)
+            samples[slot] = (
+                index,
+                frame,
+                recording.fold,
+                CLASSES.index(recording.label),
+                look.mirrored,
+                clip.resting[frame],
+                clip.strength[frame],
+                recording.hit_rate,
+                covered,
+                error.ravel(),
+                measured[MIRRORED_REGIONS] if look.mirrored else measured,
+            )
+
+
+def _chances(clips: list[Crops]) -> np.ndarray:
+    """Each collection gets its share; within speech, no one speaker dominates."""
+    recordings = [clip.recording for clip in clips]
+    counts = Counter(r.person for r in recordings if r.collection == "speech")
+    chances = np.array(
+        [counts[r.person] ** -0.75 if r.collection == "speech" else 1.0 for r in recordings]
+    )
+    for collection, share in SHARES.items():
+        members = np.array([r.collection == collection for r in recordings])
+        chances[members] *= share / chances[members].sum()
+    return np.asarray(chances / chances.sum())
+
+
+def build(clips: list[Crops], groups: int, seed: int, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = np.random.default_rng(seed)
+    maker, samples = _Maker(rng, clips), np.zeros((groups, GROUP), SAMPLE)
+    shape = (groups, GROUP, PATCH, PATCH)
+    patches = np.lib.format.open_memmap(folder / "patches.npy", "w+", np.uint8, shape)
+    for group, number in enumerate(rng.choice(len(clips), groups, p=_chances(clips))):
+        maker.fill(number, patches[group], samples[group])
+    patches.flush()
+    np.save(folder / "samples.npy", samples)
+
+
+def load(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Patches (groups, GROUP, PATCH, PATCH), and a SAMPLE for each."""
+    return np.load(folder / "patches.npy", mmap_mode="r"), np.load(folder / "samples.npy")

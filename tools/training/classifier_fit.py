@@ -1,0 +1,107 @@
+"""Train the classifier: projections first, then potentials by EM, then both for the decision."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mien.events import CLASSES
+from mien.face.geometry import REGIONS
+from tools.belief.mixtures import fit_potentials
+from tools.belief.model import FACE
+from tools.training.classifier_net import STATE, BeliefNet, Projection
+from tools.training.encoder_net import PerRegion
+from tools.training.pairs import NEUTRAL, Targets, decision_loss
+
+BATCH = 512
+MOST_COMPONENTS = 3
+LIKELIHOOD_WEIGHT = 0.01  # keeps the potentials a model of the states, for inferring hidden ones
+# The encoder has seen these people, so its features are cleaner here than on strangers.
+NOISE = 0.5
+
+
+class Examples(NamedTuple):
+    evidence: Tensor  # (n, 9, INPUTS)
+    visible: Tensor  # (n, 9)
+    wanted: Targets
+    clip: np.ndarray
+
+    def scale(self) -> Tensor:
+        return 1 / (self.evidence[:50_000].square().mean(0).sqrt()[:, None] + 1e-3)
+
+    def batch(self, projection: Projection) -> tuple[Tensor, Tensor, Targets]:
+        """Noisy states, with some more regions hidden."""
+        rows = torch.randint(len(self.clip), (BATCH,))
+        evidence = self.evidence[rows].transpose(0, 1)
+        states = projection(evidence + NOISE * torch.randn_like(evidence) / projection.scale)
+        visible = self.visible[rows].T * (torch.rand(len(REGIONS), BATCH) > 0.08)
+        return states, visible, Targets(*(column[rows] for column in self.wanted))
+
+
+def descend(
+    parameters: Iterable[Tensor], loss: Callable[[], Tensor], steps: int, rate: float
+) -> None:
+    optimiser = torch.optim.Adam(parameters, rate, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        schedule.step()
+
+
+def _fit_projection(examples: Examples, steps: int) -> Projection:
+    """States that tell the classes apart, each region on its own and all together."""
+    projection, votes = Projection(examples.scale()), PerRegion(STATE, len(CLASSES))
+
+    def loss() -> Tensor:
+        states, visible, wanted = examples.batch(projection)
+        own = votes(states)
+        together = (own * visible[..., None]).sum(0) / 5
+        alone = (decision_loss(own, wanted) * visible).mean()
+        return decision_loss(together, wanted).mean() + alone + 0.01 * states.square().mean()
+
+    descend([*projection.parameters(), *votes.parameters()], loss, steps, 5e-3)
+    return projection
+
+
+@torch.no_grad()
+def _fit_by_likelihood(examples: Examples, projection: Projection) -> BeliefNet:
+    wanted, classes = examples.wanted, []
+    label = torch.where(wanted.moved > 0, wanted.label, NEUTRAL)
+    for index in range(len(CLASSES)):
+        rows = torch.multinomial((label == index) * wanted.telling, 4000, replacement=True)
+        states = projection(examples.evidence[rows].transpose(0, 1)).transpose(0, 1)
+        clips = len(np.unique(examples.clip[rows.numpy()]))
+        classes.append((states.double().numpy(), examples.visible[rows].numpy(), float(clips)))
+    return BeliefNet(fit_potentials(FACE, classes, MOST_COMPONENTS))
+
+
+def tuning_loss(logits: Tensor, wanted: Targets) -> Tensor:
+    label = torch.where(wanted.moved > 0, wanted.label, NEUTRAL)
+    likelihood = logits.gather(1, label[:, None])[:, 0] * wanted.telling
+    return (decision_loss(logits, wanted) - LIKELIHOOD_WEIGHT * likelihood).mean()
+
+
+def fit(examples: Examples, steps: int, seed: int) -> tuple[Projection, BeliefNet]:
+    torch.manual_seed(seed)
+    projection = _fit_projection(examples, steps // 2)
+    belief = _fit_by_likelihood(examples, projection)
+    # Mixtures fitted edge by edge count a node once for each of its edges, and neighbouring
+    # regions say much the same. Starting broad makes up for both.
+    belief.log_variance.data += 2
+
+    def loss() -> Tensor:
+        states, visible, wanted = examples.batch(projection)
+        return tuning_loss(belief(states, visible), wanted)
+
+    parameters: list = [
+        {"params": projection.parameters(), "lr": 2e-3},
+        {"params": belief.parameters()},
+    ]
+    descend(parameters, loss, steps, 2e-2)
+    return projection, belief

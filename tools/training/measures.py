@@ -1,0 +1,88 @@
+"""What the encoder is taught to read in each region, from the Landmarker's model labels."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mien.face.geometry import FACE_WIDTH, REGIONS, fit_head
+
+# Mesh points and blendshapes, as (the person's left, their right).
+POINTS = {
+    "brow_inner": (336, 107),
+    "brow_middle": (334, 105),
+    "brow_outer": (300, 70),
+    "eye_inner": (362, 133),
+    "eye_outer": (263, 33),
+    "upper_lid": (386, 159),
+    "lower_lid": (374, 145),
+    "nostril": (327, 98),
+    "cheek": (425, 205),
+    "lip_corner": (291, 61),
+    "lip_top": (0, 0),
+    "upper_lip": (13, 13),
+    "lower_lip": (14, 14),
+    "lip_bottom": (17, 17),
+    "chin": (152, 152),
+}
+BLENDSHAPES = {
+    "brow_down": (1, 2),
+    "brow_inner_up": (3, 3),
+    "brow_outer_up": (4, 5),
+    "blink": (9, 10),
+    "squint": (19, 20),
+    "wide": (21, 22),
+    "jaw_open": (25, 25),
+    "frown": (30, 31),
+    "lower_lip_down": (34, 35),
+    "press": (36, 37),
+    "pucker": (38, 38),
+    "lip_roll": (40, 40),
+    "shrug": (42, 42),
+    "smile": (44, 45),
+    "stretch": (46, 47),
+    "upper_lip_up": (48, 49),
+}
+# The first of a brow's, an eye's and the mouth's measures is its entry in `Levels`.
+TAUGHT = {
+    "brow": "height brow_inner.x brow_inner.y brow_outer.y brow_down brow_inner_up brow_outer_up",
+    "eye": "closure upper_lid.y lower_lid.y squint wide height brow_down",
+    "nose": "nostril.x nostril.y lip_top.y upper_lip_up brow_down",
+    "cheek": "cheek.x cheek.y lip_corner.x lip_corner.y smile upper_lip_up squint",
+    "mouth": "gap lip_corner.x lip_corner.y lip_top.y upper_lip.y lip_bottom.y curve jaw_open "
+    "smile frown stretch press pucker upper_lip_up lower_lip_down lip_roll shrug",
+    "chin": "chin.y lip_bottom.y jaw_open shrug frown",
+}
+NAMES = [TAUGHT[region.split("_")[-1]].split() for region in REGIONS]
+WIDTH = max(map(len, NAMES))
+USED = np.array([[column < len(names) for column in range(WIDTH)] for names in NAMES])
+LEVEL_REGIONS = [
+    REGIONS.index(name) for name in ("left_eye", "right_eye", "left_brow", "right_brow", "mouth")
+]
+OPEN_EYE = 0.09  # face widths between the lids of a wide-open eye
+SHUT_BLINK = 0.75  # the blink blendshape of a shut eye
+
+
+def _one_side(face: np.ndarray, blendshapes: np.ndarray, side: int) -> dict[str, float]:
+    values = {name: blendshapes[pair[side]] for name, pair in BLENDSHAPES.items()}
+    for name, pair in POINTS.items():
+        values[f"{name}.x"], values[f"{name}.y"] = abs(face[pair[side], 0]), face[pair[side], 1]
+    eye_line = (values["eye_inner.y"] + values["eye_outer.y"]) / 2
+    opening = (values["lower_lid.y"] - values["upper_lid.y"]) / OPEN_EYE
+    values["height"] = eye_line - (values["brow_inner.y"] + values["brow_middle.y"]) / 2
+    values["closure"] = np.clip((1 - opening + values["blink"] / SHUT_BLINK) / 2, 0, 1)
+    values["gap"] = values["lower_lip.y"] - values["upper_lip.y"]
+    values["curve"] = values["lip_corner.y"] - values["upper_lip.y"]
+    return values
+
+
+def measure(mesh: np.ndarray, blendshapes: np.ndarray) -> np.ndarray:
+    """(9, WIDTH), in the head's own axes. Mirroring a face only swaps left and right rows."""
+    head = fit_head(mesh)
+    between_eyes = mesh[[*POINTS["eye_inner"], *POINTS["eye_outer"]]].mean(axis=0)
+    face = (mesh - between_eyes) @ head.rotation / (head.scale * FACE_WIDTH)
+    left, right = (_one_side(face, blendshapes, side) for side in (0, 1))
+    result = np.zeros(USED.shape, np.float32)
+    for row, (region, names) in enumerate(zip(REGIONS, NAMES, strict=True)):
+        sides = {"left": [left], "right": [right]}.get(region.split("_")[0], [left, right])
+        result[row, : len(names)] = [sum(s[name] for s in sides) / len(sides) for name in names]
+    return result

@@ -1,0 +1,152 @@
+"""Drawn things that hide part of a face: hands, cups, books, masks, sunglasses and odd shapes.
+
+Each is a (PATCH, PATCH, 2) float picture of brightness, where the face's skin is 1, and opacity.
+"""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from mien.face.geometry import PATCH
+
+Y, X = np.mgrid[:PATCH, :PATCH].astype(np.float32)
+SHAPE = (PATCH, PATCH)
+
+
+def clouds(rng: Generator, cells: int, side: int = PATCH) -> np.ndarray:
+    """Smooth noise of about unit size."""
+    grid = rng.standard_normal((cells, cells), np.float32)
+    return cv2.resize(grid, (side, side), interpolation=cv2.INTER_CUBIC)
+
+
+def _axes(x: float, y: float, angle: float) -> tuple[np.ndarray, np.ndarray]:
+    cos, sin = float(np.cos(angle)), float(np.sin(angle))
+    return (X - x) * cos + (Y - y) * sin, (Y - y) * cos - (X - x) * sin
+
+
+def surface(rng: Generator, photos: list[np.ndarray]) -> np.ndarray:
+    """Cloth, paper, plastic, or a piece of a photograph without a face."""
+    kind = rng.random()
+    brightness = rng.uniform(0.8, 1.15) if rng.random() < 0.4 else np.exp(rng.uniform(-2.2, 0.9))
+    if kind < 0.25:
+        photo = photos[rng.integers(len(photos))]
+        side = rng.integers(40, min(photo.shape))
+        top, left = (rng.integers(size - side + 1) for size in photo.shape)
+        piece = cv2.resize(photo[top : top + side, left : left + side], SHAPE).astype(np.float32)
+        return np.rot90(piece, rng.integers(4)) * np.float32(brightness / (piece.mean() + 1))
+    pattern = rng.uniform(0, 0.2) * clouds(rng, 3)
+    for _ in range(rng.integers(4)):
+        pattern += np.exp(rng.uniform(-4, -1)) * clouds(rng, int(np.exp(rng.uniform(1.6, 4.1))))
+    if kind < 0.45:
+        along, _ = _axes(0, 0, rng.uniform(0, np.pi))
+        wave = np.sin(along * rng.uniform(0.3, 2) + rng.uniform(0, 2) * clouds(rng, 4))
+        pattern += rng.uniform(0.03, 0.5) * np.tanh(wave * rng.uniform(1, 4))
+    elif kind < 0.6:
+        ink = np.zeros(SHAPE, np.uint8)
+        for _ in range(rng.integers(2, 9)):
+            word = "".join(map(chr, rng.integers(65, 122, 8)))
+            at = tuple(rng.integers(-20, PATCH, 2).tolist())
+            cv2.putText(ink, word, at, 0, rng.uniform(0.25, 1.2), 255, 1, cv2.LINE_AA)
+        pattern += ink * np.float32(rng.uniform(-1.5, 0.8) / 255)
+    return np.asarray(brightness * np.exp(pattern), np.float32)
+
+
+def _limb(start: np.ndarray, end: np.ndarray, radius: float) -> np.ndarray:
+    """The height of a rounded rod above the picture, 0 outside it."""
+    dx, dy = (end - start).tolist()
+    x, y = X - float(start[0]), Y - float(start[1])
+    along = np.clip((x * dx + y * dy) / (dx * dx + dy * dy + 1e-3), 0, 1)
+    return np.sqrt(np.maximum(radius**2 - (x - along * dx) ** 2 - (y - along * dy) ** 2, 0))
+
+
+def _heading(angle: float) -> np.ndarray:
+    return np.array([np.sin(angle), -np.cos(angle)])
+
+
+def hand(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Fingers, knuckles and the back of a hand, lit as a height field."""
+    size, angle = rng.uniform(0.85, 1.35), rng.normal(0, 0.8)
+    up, across = _heading(angle), _heading(angle + np.pi / 2)
+    target = rng.normal((48, 66), (14, 9)) if rng.random() < 0.6 else rng.uniform(15, 80, 2)
+    knuckles = target - up * size * rng.uniform(0, 28)
+    spread, curl = abs(rng.normal(0, 0.09)), rng.choice([1, 1, 1, 0.45])
+    height = 0.4 * _limb(knuckles - up * 16 * size, knuckles - up * 70 * size, 19 * size)
+    skin = 0.05 * clouds(rng, 6) + rng.uniform(0, 0.04) * clouds(rng, 40)
+    for finger, length in enumerate((33, 42, 45, 41, 34)):
+        root = knuckles + across * size * (finger - 1.5) * 10.2 - up * size * 22 * (finger == 4)
+        lean = angle + spread * (finger - 1.5) + rng.normal(0, 0.04) + 0.4 * (finger == 4)
+        joint = root + _heading(lean) * size * length * 0.5
+        tip = joint + _heading(lean + rng.normal(0, 0.12)) * size * length * 0.5 * curl**3
+        for start, end, radius in ((root - up * 14, joint, 5.8), (joint, tip, 5.1)):
+            height = np.maximum(height, _limb(start, end, radius * size))
+        skin -= rng.uniform(0, 0.04) * _limb(joint - across * 2, joint + across * 2, 2)
+        skin += rng.uniform(-0.05, 0.06) * _limb(tip, tip - up * 3, 3)
+    smooth = cv2.GaussianBlur(height, (0, 0), 0.8)
+    slope_y, slope_x = np.gradient(smooth)
+    light_x, light_y = rng.normal(0, 0.35, 2).tolist()
+    lit = (1 + light_x * slope_x + light_y * slope_y) / np.sqrt(1 + slope_x**2 + slope_y**2)
+    creases = np.clip(smooth / (4.5 * size), 0, 1) ** rng.uniform(0, 1)
+    ambient = rng.uniform(0.2, 0.7)
+    shade = ambient + (1 - ambient) * np.clip(lit, 0, 1.3) * creases
+    return shade * np.exp(skin) * rng.uniform(0.75, 1.35), height > 0
+
+
+def slab(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """A book, a phone, a scarf or a hat's brim: a wide edge that comes in from one side."""
+    angle = rng.integers(4) * np.pi / 2 + rng.normal(0, 0.2)
+    along, across = _axes(47.5, 47.5, angle)
+    ragged = rng.choice([0, 0, 3]) * clouds(rng, 5)
+    width = rng.uniform(20, 110)
+    inside = (along + ragged > rng.uniform(-12, 22)) & (abs(across + rng.normal(0, 10)) < width)
+    return surface(rng, photos), inside
+
+
+def cup(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    across, down = _axes(rng.normal(48, 8), rng.uniform(46, 66), rng.normal(0, 0.25))
+    radius = rng.uniform(18, 30)
+    roundness = np.sqrt(np.maximum(1 - (across / radius) ** 2, 0))
+    rim = rng.uniform(2, 12) * roundness
+    shade = (0.55 + 0.45 * roundness) * np.where(down < rim - 1, rng.uniform(0.3, 1.1), 1)
+    return surface(rng, photos) * shade, (roundness > 0) & (down > -rim)
+
+
+def mask(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    across, down = _axes(rng.normal(47.5, 1.5), rng.uniform(31, 44), rng.normal(0, 0.04))
+    sag = rng.uniform(5, 14) * np.tanh(abs(across) / rng.uniform(15, 35))
+    inside = (down > sag) & ((across / 41) ** 2 + (np.maximum(down, 10) / 62) ** 4 < 1)
+    pleats = np.sin((down - sag * rng.uniform(-1, 1)) * rng.uniform(0.5, 1) + clouds(rng, 4))
+    shade = (1 + rng.uniform(0, 0.15) * pleats**3) * (1 - rng.uniform(0, 0.4) * (across / 40) ** 2)
+    return surface(rng, photos) * shade, inside
+
+
+def lenses(rng: Generator) -> np.ndarray:
+    """Below 1 inside a pair of lenses, 1 on their rims."""
+    across, down = _axes(rng.normal(47.5, 0.7), rng.uniform(28, 32), rng.normal(0, 0.03))
+    power, width, height = rng.uniform(2, 4.5), rng.uniform(13.5, 16.5), rng.uniform(8, 13)
+    distance = (abs(abs(across) - 18) / width) ** power + abs(down / height) ** power
+    bridge = (abs(down + 3) < 1) & (abs(across) < 41)
+    return np.where(bridge & (distance > 1), 1, distance ** (1 / power))
+
+
+def sunglasses(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    distance, glare = lenses(rng), surface(rng, photos)
+    glass = glare / glare.mean() * np.exp(rng.uniform(-3, -0.8))
+    return np.where(distance < 0.95, glass, np.exp(rng.uniform(-3, 0.3))), distance < 1.1
+
+
+def blob(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    x, y = rng.uniform(10, 86, 2).tolist()
+    along, across = _axes(x, y, rng.uniform(0, np.pi))
+    power, length, width = rng.uniform(1.5, 6), rng.uniform(12, 60), rng.uniform(5, 32)
+    distance = (abs(along / length) ** power + abs(across / width) ** power) ** (1 / power)
+    return surface(rng, photos), distance + rng.uniform(0, 0.2) * clouds(rng, 6) < 1
+
+
+def draw(rng: Generator, photos: list[np.ndarray]) -> np.ndarray:
+    kinds = (hand, slab, cup, mask, sunglasses, blob)
+    kind = kinds[rng.choice(len(kinds), p=(0.33, 0.29, 0.07, 0.1, 0.08, 0.13))]
+    brightness, inside = kind(rng, photos)
+    opacity = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), rng.uniform(0.4, 1.0))
+    return np.dstack([brightness, opacity]).astype(np.float32)

@@ -1,0 +1,59 @@
+"""Examples for a classifier: a frame, the frame taken as its rest, and what to answer."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mien.events import CLASSES
+
+NEUTRAL = CLASSES.index("neutral")
+HAPPINESS = CLASSES.index("happiness")
+# Slots of a bank group, as (now, rest). Besides the plain case: a rest from another day;
+# relaxing after arriving with an expression; and arriving, at rest or not.
+PAIRS = np.array([(2, 0), (3, 0), (4, 0), (1, 0), (3, 1), (0, 1), (0, 2), (1, 1), (4, 4)])
+NOW, REST = PAIRS.T.tolist()
+PAIR_WEIGHTS = np.array([1, 1, 1, 0.8, 0.5, 0.4, 0.4, 0.4, 0.4], np.float32)
+
+
+class Targets(NamedTuple):
+    label: Tensor  # the clip's expression
+    naming: Tensor  # weight of naming it among the six
+    moved: Tensor  # 1 where the frame shows it, 0 where the frame is neutral
+    telling: Tensor  # weight of telling that
+
+
+def targets(samples: np.ndarray) -> Targets:
+    """For every pair of every group in `samples`, flattened."""
+    now, rest = samples[:, NOW], samples[:, REST]
+    expressive = (now["label"] != NEUTRAL) & ~now["resting"]
+    trust = 0.15 + 0.85 * now["trust"] ** 2
+    strength = np.clip((now["strength"] - 0.2) / 0.5, 0, 1) * expressive
+    # A face that has not moved may simply be built that way, unless it is smiling.
+    unmoved = (rest["strength"] > 0.5) & (rest["label"] != NEUTRAL) & (now["label"] != HAPPINESS)
+    shown = np.clip((now["strength"] - 0.35) / 0.3, 0, 1) * trust * np.where(unmoved, 0.25, 1)
+    return Targets(
+        torch.from_numpy(np.minimum(now["label"], NEUTRAL - 1).astype(np.int64).ravel()),
+        *(
+            torch.from_numpy(array.astype(np.float32).ravel())
+            for array in (
+                strength * trust * PAIR_WEIGHTS,
+                expressive,
+                np.where(expressive, shown, 1) * PAIR_WEIGHTS,
+            )
+        ),
+    )
+
+
+def decision_loss(logits: Tensor, wanted: Targets, smoothing: float = 0.05) -> Tensor:
+    """Name the expression among the six, and tell it from neutral. Logits are (..., n, 7)."""
+    six = logits[..., :NEUTRAL]
+    total = six.logsumexp(-1)
+    named = six.gather(-1, wanted.label.expand(six.shape[:-1])[..., None])[..., 0]
+    naming = total - (1 - smoothing) * named - smoothing * six.mean(-1)
+    odds = total - logits[..., NEUTRAL]
+    telling = torch.nn.functional.softplus(odds) - odds * wanted.moved
+    return (naming * wanted.naming + telling * wanted.telling) / PAIR_WEIGHTS.mean()
