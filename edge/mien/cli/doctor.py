@@ -1,0 +1,173 @@
+"""`mien doctor`: check everything that the service needs, and name the cure for each failure."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mien import speed
+from mien.cli import load_settings, settings_file
+from mien.errors import MienError
+from mien.publish.subscriber import check_broker, read_health
+from mien.sensor import Sensor
+from mien.service.health import read_temperature
+from mien.settings import PASSWORD_FILE, Settings
+from mien.source.camera import is_camera, open_camera
+from mien.source.clip import Clip
+
+MONITORS = Path("/sys/class/hwmon")
+TRIAL_SECONDS = 1.5  # long enough for the exposure to settle
+DARK = 30  # grey level that the brightest twentieth of a usable picture exceeds
+SLOWEST_FPS = 9.0  # a little under the lowest setting
+MAX_LOAD = 0.85  # of one core
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--source", help="the camera to try: pi, usb or a path under /dev")
+
+
+def run(args: argparse.Namespace) -> int:
+    file = settings_file(args.config)
+    try:
+        settings = load_settings(args)
+    except MienError as error:
+        _print("FAIL", "settings", f"{error} (the other checks need the settings)")
+        return 1
+    _print("ok", "settings", f"{file or 'the defaults'}, for the device {settings.device}")
+    results = [
+        _report("service", _service),
+        _report("camera", partial(_camera, settings, args.source, file)),
+        _report("broker", partial(_broker, settings, file)),
+        _report("board", partial(_board, settings)),
+        _report("models", partial(_models, settings))
+        and _report("speed", lambda: _speed(settings)),
+    ]
+    return 0 if all(results) else 1
+
+
+def _report(name: str, check: Callable[[], str]) -> bool:
+    try:
+        _print("ok", name, check())
+    except (MienError, OSError) as error:
+        _print("FAIL", name, str(error))
+        return False
+    return True
+
+
+def _print(verdict: str, name: str, finding: str) -> None:
+    print(f"{verdict:4}  {name:8}  {finding}", flush=True)
+
+
+def _unit() -> dict[str, str]:
+    """What systemd knows of the installed service; nothing where there is none."""
+    if not shutil.which("systemctl"):
+        return {}
+    wanted = "--property=LoadState,ActiveState,SubState,StatusText"
+    shown = subprocess.run(["systemctl", "show", "mien", wanted], capture_output=True, text=True)
+    unit = dict(line.split("=", 1) for line in shown.stdout.splitlines())
+    return unit if unit.get("LoadState") == "loaded" else {}
+
+
+def _service() -> str:
+    unit = _unit()
+    if not unit:
+        return "not installed here; `mien run` runs it in a terminal"
+    if unit["ActiveState"] == "failed" or unit["SubState"].startswith("auto-restart"):
+        raise MienError("it keeps stopping; `journalctl -u mien -n 20` says why")
+    if unit["ActiveState"] == "inactive":
+        return "stopped; `sudo systemctl start mien` starts it"
+    return unit["SubState"]
+
+
+def _camera(settings: Settings, chosen: str | None, file: Path | None) -> str:
+    """Only one process can hold a camera, so a running service is asked instead."""
+    source = chosen or settings.camera.source
+    if source == settings.camera.source and (finding := _camera_of_service(settings)):
+        return finding
+    if is_camera(source):
+        return _try_camera(source, settings)
+    folder = file.parent if file and not chosen else Path()
+    with Clip(folder / os.path.expanduser(source)) as clip:
+        return f"the clip {source}, at {clip.fps:.3g} fps"
+
+
+def _camera_of_service(settings: Settings) -> str | None:
+    health = None
+    with suppress(MienError):  # the broker has a check of its own
+        health = read_health(settings.mqtt, settings.device)
+    if health is None:
+        unit = _unit()
+        if unit.get("ActiveState") != "active":
+            return None
+        status = unit["StatusText"].split(". ")[0] or "camera starting"
+        if not status.startswith(("camera streaming", "camera starting", "camera off")):
+            raise MienError(f"the service says: {status}")
+        return f"the service says: {status}"
+    if health.get("camera") == "failed":
+        raise MienError(f"the service says: {health.get('camera_problem')}")
+    if health.get("camera") == "off":
+        topic = f"{settings.mqtt.prefix}/{settings.device}/enabled/set"
+        return f"left alone, as the privacy switch is off; send ON to {topic} to resume"
+    return f"held by the service: {health.get('camera')} at {health.get('fps')} fps"
+
+
+def _try_camera(source: str, settings: Settings) -> str:
+    with open_camera(source, settings.camera) as camera:
+        frame, frames = camera.read(), 0
+        while frame.t < TRIAL_SECONDS:
+            frame, frames = camera.read(), frames + 1
+        fps = (frames + camera.dropped) / frame.t
+    if np.percentile(frame.image, 95) < DARK:
+        raise MienError(
+            f"{camera.description}: the picture is almost black; "
+            "uncover the lens, add light or lower camera.fps"
+        )
+    if fps < SLOWEST_FPS:
+        raise MienError(
+            f"{camera.description}: only {fps:.0f} fps arrive; add light or lower camera.width"
+        )
+    return f"{camera.description}; {fps:.0f} fps arrive"
+
+
+def _broker(settings: Settings, file: Path | None) -> str:
+    password = file and file.with_name(PASSWORD_FILE)
+    locked = password and password.exists() and not os.access(password, os.R_OK)
+    if locked and settings.mqtt.broker.username and not settings.mqtt.broker.password:
+        raise MienError(f"only root can read {password}; run `sudo mien doctor`")
+    return check_broker(settings.mqtt)
+
+
+def _board(settings: Settings) -> str:
+    for alarm in MONITORS.glob("*/in0_lcrit_alarm"):
+        is_pi = alarm.with_name("name").read_text().strip() == "rpi_volt"
+        if is_pi and alarm.read_text().strip() == "1":
+            raise MienError("the voltage is low, which stalls cameras; use a better power supply")
+    temperature = read_temperature()
+    if temperature is not None and temperature >= settings.service.hot:
+        raise MienError(f"{temperature:.0f} C, so mien does less work; give it air or a heat sink")
+    return "no thermometer" if temperature is None else f"{temperature:.0f} C"
+
+
+def _models(settings: Settings) -> str:
+    Sensor(settings).update(np.zeros((480, 640), np.uint8), 0.0)
+    return "they load and run"
+
+
+def _speed(settings: Settings) -> str:
+    milliseconds = speed.measure(settings).mean_ms
+    load = milliseconds * settings.camera.fps / 1000
+    finding = (
+        f"{milliseconds:.2f} ms of CPU a frame: {load:.0%} of one core "
+        f"at {settings.camera.fps:g} fps"
+    )
+    if load > MAX_LOAD:
+        raise MienError(f"{finding}; lower camera.fps or face.max_faces")
+    return finding

@@ -1,0 +1,111 @@
+import json
+import os
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from mien.cli import doctor, main
+from tests.support.brokers import Broker, Subscriber
+from tests.support.fake_picamera2 import Board
+
+RUNNING = {"LoadState": "loaded", "ActiveState": "active", "SubState": "running"}
+
+
+@pytest.fixture
+def pi(monkeypatch, tmp_path, capsys):
+    """A healthy Pi with no service on it, and a way to examine it."""
+
+    def examine(settings=""):
+        file = tmp_path / "mien.toml"
+        file.write_text(f'device = "desk"\n[mqtt]\nurl = "{broker.url}"\n{settings}')
+        status = main(["doctor", "--config", str(file)])
+        lines = [line.split(None, 2) for line in capsys.readouterr().out.splitlines()]
+        failures = {name: finding for verdict, name, finding in lines if verdict == "FAIL"}
+        assert status == bool(failures)
+        return failures, {name: finding for _, name, finding in lines}
+
+    def service(**properties):
+        shown = "".join(f"{name}={value}\n" for name, value in properties.items())
+        (tmp_path / "shown").write_text(shown)
+
+    (tmp_path / "systemctl").write_text(f"#!/bin/sh\ncat '{tmp_path}/shown'\n")
+    (tmp_path / "systemctl").chmod(0o755)
+    service(LoadState="not-found")
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(doctor, "MONITORS", tmp_path)
+    monkeypatch.setattr(doctor, "read_temperature", lambda: 51.0)
+    monkeypatch.setattr(doctor.speed, "measure", lambda _: SimpleNamespace(mean_ms=5.0))
+    with Broker("amqtt", tmp_path) as broker:
+        yield SimpleNamespace(
+            board=Board(monkeypatch), broker=broker.start(), examine=examine, service=service
+        )
+
+
+def test_a_healthy_pi_passes(pi):
+    failures, findings = pi.examine()
+    assert failures == {}
+    assert findings["camera"] == "imx219, 640x480 at 30 fps; 30 fps arrive"
+    assert findings["broker"] == pi.broker.url
+    assert "15% of one core" in findings["speed"]
+    assert not pi.board.open
+
+
+def test_every_failure_is_named_in_one_run(pi, tmp_path, monkeypatch):
+    pi.board.cameras = []
+    pi.broker.kill()
+    pi.service(**RUNNING | {"ActiveState": "activating", "SubState": "auto-restart"})
+    (tmp_path / "hwmon1").mkdir()
+    (tmp_path / "hwmon1/name").write_text("rpi_volt\n")
+    (tmp_path / "hwmon1/in0_lcrit_alarm").write_text("1\n")
+    failures, _ = pi.examine('[expressions]\nmodel = "nowhere"\n')
+    cures = {
+        "service": "journalctl",
+        "camera": "ribbon cable",
+        "broker": pi.broker.url,
+        "board": "power supply",
+        "models": "nowhere",
+    }
+    assert failures.keys() == cures.keys()
+    assert all(cure in failures[name] for name, cure in cures.items()), failures
+
+
+def test_bad_settings_are_a_finding(pi):
+    failures, _ = pi.examine("[camera]\nrotaton = 90\n")
+    assert "rotation" in failures["settings"]
+
+
+def test_a_dark_picture_and_a_hot_slow_board(pi, monkeypatch):
+    pi.board.picture = lambda height, width: np.full((height, width), 9)
+    monkeypatch.setattr(doctor, "read_temperature", lambda: 83.0)
+    monkeypatch.setattr(doctor.speed, "measure", lambda _: SimpleNamespace(mean_ms=40.0))
+    failures, _ = pi.examine()
+    assert "uncover the lens" in failures["camera"]
+    assert "heat sink" in failures["board"]
+    assert "lower camera.fps" in failures["speed"]
+
+
+def test_a_running_service_is_asked_and_its_camera_left_alone(pi):
+    with Subscriber(pi.broker) as service:
+        service.publish("mien/desk/status", "online", retain=True)
+        for health, words, fails in (
+            ({"camera": "streaming", "fps": 29.9}, "streaming at 29.9 fps", False),
+            ({"camera": "off"}, "privacy switch is off", False),
+            ({"camera": "failed", "camera_problem": "camera pi: stalled"}, "stalled", True),
+        ):
+            service.publish("mien/desk/health", json.dumps(health), retain=True)
+            failures, findings = pi.examine()
+            assert words in findings["camera"]
+            assert ("camera" in failures) == fails
+    assert pi.board.config is None
+
+
+def test_without_the_broker_systemd_tells_how_the_camera_does(pi):
+    pi.broker.kill()
+    pi.service(**RUNNING, StatusText="camera streaming at 29.9 fps. mqtt://host refused")
+    failures, findings = pi.examine()
+    assert set(failures) == {"broker"}
+    assert findings["camera"].endswith("streaming at 29.9 fps")
+    pi.service(**RUNNING, StatusText="camera pi: no camera found. ")
+    assert "no camera found" in pi.examine()[0]["camera"]
+    assert pi.board.config is None
