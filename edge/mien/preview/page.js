@@ -51,7 +51,10 @@ function drawRegions(face, scale) {
     context.globalAlpha = covered ? 0.45 : 0.08;
     context.fill(path);
     context.globalAlpha = 1;
+    context.shadowColor = "black"; // keeps the line in sight on a bright face
+    context.shadowBlur = 2 * context.lineWidth;
     context.stroke(path);
+    context.shadowBlur = 0;
   }
   context.restore();
 }

@@ -46,7 +46,7 @@ HEADERS = {
 
 
 class Preview:
-    """A context manager. `show` and `blank` are for the frame loop, and never wait."""
+    """A context manager. Its other methods are for the frame loop, and never wait."""
 
     def __init__(self, settings: PreviewSettings) -> None:
         self._access, self._page = Access(settings), page.build()
@@ -73,12 +73,16 @@ class Preview:
     def show(self, frame: Frame, sensor: Sensor, events: Sequence[Event]) -> None:
         """The image and the sensor are read only when somebody is watching."""
         self._blank = None
-        self._feed.extend(events)
+        self.add_events(events)
         self._times.append(frame.t)
         if self._wanted:
             self._wanted = False
             moment = view.snapshot(frame.image, sensor.faces(), self._frame_rate())
             self._loop.call_soon_threadsafe(self._answer, moment)
+
+    def add_events(self, events: Sequence[Event]) -> None:
+        """For those that come with no frame, as when a looping clip ends."""
+        self._feed.extend(events)
 
     def blank(self, reason: str) -> None:
         """Show `reason` and nothing else, until the next frame."""

@@ -59,7 +59,7 @@ def _draw_face(canvas: Canvas, face: FaceReport, scale: float, offset: np.ndarra
     for region, outline in face.outlines.items():
         points, covered = outline * scale + offset, region in face.occluded
         colour = palette.COVERED if covered else palette.TRACKED
-        canvas.tint(points, colour, 0.45 if covered else 0.08)
+        canvas.tint(points, colour, 0.45 if covered else 0.1)
         canvas.outline(points, colour)
     corner, size = np.array(face.box[:2]) * scale + offset, np.array(face.box[2:]) * scale
     colour = palette.CLASS_COLOURS[face.expression] if face.expression else palette.TEXT
@@ -67,7 +67,7 @@ def _draw_face(canvas: Canvas, face: FaceReport, scale: float, offset: np.ndarra
         inward = (1 - 2 * side) * size.min() / 8
         bracket = corner + side * size + inward * [(1, 0), (0, 0), (0, 1)]
         canvas.outline(bracket, colour, closed=False, width=2)
-    label = f"{face.face} {face.expression}" if face.expression else str(face.face)
+    label = f"face {face.face}: {face.expression}" if face.expression else f"face {face.face}"
     x, y = max(int(corner[0]), 4), max(int(corner[1]) - 32, 4)
     canvas.pill(x, y, text_width(label) + 22, 24, colour)
     canvas.text(label, x + 11, y + 3, palette.BACKGROUND)

@@ -19,7 +19,7 @@ from mien.replay.step import Step
 if TYPE_CHECKING:
     from av.container import OutputContainer
 
-H264 = ("libx264", {"preset": "veryfast", "crf": "21"})
+H264 = ("libx264", {"preset": "superfast", "crf": "22"})
 VP9 = ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "7", "crf": "30", "b": "0"})
 ENCODERS = {".mp4": H264, ".webm": VP9, ".mov": H264, ".mkv": H264}
 MARK = "mien overlay"  # in the file's comment; only a video with it is ever replaced

@@ -16,6 +16,7 @@ from mien import palette
 from mien.events import ACTIONS, CLASSES, EXPRESSIONS, GESTURES
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
+from mien.recognise.predicates import FEATURE_THRESHOLDS, HEAD_THRESHOLDS
 from mien.replay.paths import check_suffix, writing
 from mien.replay.timeline import MOTION, Timeline
 
@@ -23,9 +24,9 @@ SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 WIDTH, DPI = 11.0, 120  # inches, and pixels an inch
 LANE, CURVES = 0.22, 1.05  # inches of height
 MAX_NAMED_CLIPS = 8
-LEAST_MOTION, LEAST_TURN = 0.25, 10.0  # half-heights of the axes, so that noise looks small
+LEAST_MOTION, LEAST_TURN = 4.0, 10.0  # half-heights of the axes, so that noise looks small
 PARAMETERS = {
-    "a0": ("a0 rightward", "#f78fd0"),
+    "a0": ("a0 leftward", "#f78fd0"),
     "a3": ("a3 downward", "#5aa9f8"),
     "div": ("divergence", "#5eead4"),
     "def": ("deformation", "#b38cf7"),
@@ -36,10 +37,11 @@ PARAMETERS = {
 }
 MOTION_PANELS = {
     "Mouth": ("mouth",),
-    "Brows": ("right_brow", "left_brow"),
-    "Eyes": ("right_eye", "left_eye"),
+    "Brow": ("right_brow", "left_brow"),
+    "Eye": ("right_eye", "left_eye"),
     "Head": ("head",),
 }
+ALL = tuple(MOTION_PANELS)
 STYLE: dict[Any, Any] = {
     "figure.facecolor": palette.BACKGROUND,
     "axes.facecolor": palette.PANEL,
@@ -65,31 +67,31 @@ STYLE: dict[Any, Any] = {
 
 
 class Plot(Timeline):
-    """Gathers the run, and draws it on closing."""
+    """Gathers the run, and draws it on closing. `width` is in inches."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, width: float = WIDTH, motion: Sequence[str] = ALL) -> None:
         check_suffix(path, SUFFIXES)
         super().__init__()
-        self._path = path
+        self._path, self._width, self._motion = path, width, motion
 
     def close(self) -> None:
         if self.clips:
             with matplotlib.rc_context(STYLE), writing(self._path), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Glyph")  # a clip's name in another script
-                draw(self).savefig(self._path, dpi=DPI)
+                draw(self, self._width, self._motion).savefig(self._path, dpi=DPI)
 
 
-def draw(timeline: Timeline) -> Figure:
+def draw(timeline: Timeline, width: float = WIDTH, motion: Sequence[str] = ALL) -> Figure:
     lanes = _lanes(timeline)
-    heights = [LANE * len(lanes) + 0.1, 1.3 * CURVES, *[CURVES] * (1 + len(MOTION_PANELS))]
-    figure = Figure((WIDTH, sum(heights) + 0.3 * len(heights) + 0.6), layout="constrained")
+    heights = [LANE * len(lanes) + 0.1, 1.3 * CURVES, *[CURVES] * (1 + len(motion))]
+    figure = Figure((width, sum(heights) + 0.3 * len(heights) + 0.6), layout="constrained")
     figure.get_layout_engine().set(h_pad=0.05, w_pad=0.15)  # type: ignore[call-arg, union-attr]
     panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     _draw_events(panels[0], timeline, lanes)
     _draw_probabilities(panels[1], timeline)
     _draw_pose(panels[2], timeline)
-    for axes, (title, parts) in zip(panels[3:], MOTION_PANELS.items(), strict=True):
-        _draw_motion(axes, timeline, title, parts)
+    for axes, title in zip(panels[3:], motion, strict=True):
+        _draw_motion(axes, timeline, title, MOTION_PANELS[title])
     for axes in panels[1:]:
         _draw_backdrop(axes, timeline)
     _draw_clip_names(panels[0], timeline)
@@ -147,13 +149,17 @@ def _draw_pose(axes: Axes, timeline: Timeline) -> None:
 
 
 def _draw_motion(axes: Axes, timeline: Timeline, title: str, parts: Sequence[str]) -> None:
+    """The parameters have different units, so each is drawn against its predicate's threshold."""
+    axes.axhspan(-1, 1, color=palette.LINE, linewidth=0)
     for part in parts:
         dashed = part.startswith("left")
+        thresholds = HEAD_THRESHOLDS if part == "head" else FEATURE_THRESHOLDS
         for name in MOTION[part]:
             label, colour = PARAMETERS[name]
             style = {"linestyle": (0, (3, 1.5))} if dashed else {"label": label}
-            axes.plot(timeline.times, timeline.curve(part, name), color=colour, lw=1.1, **style)
-    axes.set_title(f"{title}: motion a second{', the left one dashed' if len(parts) > 1 else ''}")
+            curve = timeline.curve(part, name) / thresholds[name].size
+            axes.plot(timeline.times, curve, color=colour, lw=1.1, **style)
+    axes.set_title(f"{title} motion, in thresholds{' (left dashed)' if len(parts) > 1 else ''}")
     _centre(axes, LEAST_MOTION)
 
 
