@@ -114,6 +114,13 @@ build_release() {
     rm -rf "$release/source/build"
     [[ ! -d $CURRENT/assets ]] || cp -a "$CURRENT/assets/." "$release/assets"
     "$release/bin/python" -I -m mien.assets "$release/assets" >/dev/null
+}
+
+# The service starts well even with no face in view, which leaves most of the code untried.
+try_release() {
+    MIEN_ASSETS=$release/assets "$release/bin/mien" replay "$release/assets/single_face.mp4" \
+        --config "$release/source/systemd/mien.toml" >/dev/null 2>"$scratch/trial" ||
+        fail "the new version cannot replay its sample clip: $(tail -n 1 "$scratch/trial")"
     if has_package python3-picamera2; then
         "$release/bin/python" -I -c 'import cv2, picamera2' ||
             fail "picamera2 does not load (see above); run 'sudo apt full-upgrade' and try again"
@@ -243,6 +250,7 @@ install_mien() {
     else
         install_system_packages
         build_release
+        try_release
     fi
     back_up
     write_settings

@@ -29,8 +29,8 @@ def main(cache: Path) -> None:
         seed = {"datasource_list": ["NoCloud"], "network": {"config": "disabled"}}
         seed["datasource"] = {"NoCloud": {"seedfrom": f"file://{BOOT}/"}}
         pi.write("/etc/cloud/cloud.cfg.d/99_card.cfg", json.dumps(seed))
-        flash = [sys.executable, roots.REPOSITORY / "tools/flash.py", pi.path(BOOT)]
-        password = roots.output(*flash, "--open-broker").split()[-1]
+        flash = roots.REPOSITORY / "tools/flash.py"
+        password = roots.output(sys.executable, flash, pi.path(BOOT), "--open-broker").split()[-1]
         pi.path("/srv/wheels").rename(pi.path("/srv/unreachable"))
         with pi.booted():
             first_boot(pi, password)

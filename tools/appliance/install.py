@@ -53,10 +53,10 @@ def first_install(pi: Container) -> None:
 
 
 def events(pi: Container) -> None:
+    pi.run("rm /etc/mien/mqtt-password; systemctl restart mien")
+    check(pi.service("ActiveState") == "active", "the password file may be missing")
     pi.write("/etc/systemd/system/mien.service.d/looping.conf", LOOPING)
     pi.write("/srv/hook/sitecustomize.py", FREEZE_HOOK)
-    pi.run("rm /etc/mien/mqtt-password; systemctl daemon-reload; systemctl restart mien")
-    check(pi.service("ActiveState") == "active", "the password file may be missing")
     pi.run("mien-install --device desk --source /srv/smile.mp4")
     pi.check_smile("desk", "a subscriber receives the smile's begin, apex and end")
     check("happiness" not in pi.journal(), "events stay out of the journal")
