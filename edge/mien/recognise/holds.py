@@ -9,7 +9,7 @@ from collections import deque
 from mien.events import Finding
 
 RELEASE = 0.5  # of the threshold; back under this, the action can be made again
-SLACK = 0.8  # of the threshold; a hold that has begun survives a dip to this
+SLACK = 0.88  # of the threshold; a hold that has begun survives a dip to this
 SAMPLE_PERIOD = 0.2  # seconds
 
 
