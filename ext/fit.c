@@ -16,7 +16,7 @@ static const double FIRST_TOLERANCE = 2, LAST_TOLERANCE = 0.4;
 static const double FINE_ENOUGH = 0.06, COARSE_ENOUGH = 0.12; /* steps that end a level */
 static const double LINEAR_RANGE = 0.5; /* a region that moves less needs no coarser level */
 static const double LONGEST_STEP = 2;
-enum { MAX_STEPS = 8, HEAD_REACH = 8, REGION_REACH = 3 };
+enum { MAX_STEPS = 15, HEAD_REACH = 8, REGION_REACH = 3 };
 
 /* Shares of outliers. */
 static const double CLEAN = 0.08, DOUBTFUL = 0.15, ASTRAY = 0.2;
@@ -25,6 +25,7 @@ static const double CLEARLY_BETTER = 0.9; /* a search must cut the robust error 
 /* The deformation expected of a rigid part: patch pixels at its edge in a thirtieth of a second. */
 static const double GIVE_AT_REST = 0.003, GIVE_PER_SHIFT = 0.01, GIVE_GROWTH = 0.03;
 static const double STIFFEST_NOISE = 1.2; /* grey levels; more noise does not make it stiffer still */
+static const double GIVING_WAY = 1.3; /* noise with its shape kept, over noise without */
 
 /* A part at one level of the pyramid. */
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     const Part *part;
     int level;
     Box box;
+    double least_noise; /* of any estimate tried at this level */
     float trust[GRID * GRID];
     float agreement[GRID * GRID];
     Cell cells[GRID * GRID];
@@ -66,6 +68,7 @@ static void enter(Stage *stage, int level)
     fit_side(&box.top, &box.height, CELL, level);
     stage->level = level;
     stage->box = box;
+    stage->least_noise = INFINITY;
     float *trust = stage->trust;
     for (int row = 0; row < box.height / CELL; row++) {
         const float *line = stage->part->trust + GRID * grid_index(box.top, row, level);
@@ -168,6 +171,7 @@ static double improve(Stage *stage, Estimate *estimate, double slack)
     };
     Prior prior = prior_for(stage, estimate);
     estimate->residuals = regress(&evidence, &prior, estimate->values, step);
+    stage->least_noise = fmin(stage->least_noise, estimate->residuals.noise);
     double share = 1 / limit(1 + estimate->values[GAIN] / brightness, 0.5, 2);
     double length = share * length_of(step, stage->part->support) / zoom;
     advance(estimate->values, step, length > LONGEST_STEP ? share * LONGEST_STEP / length : share);
@@ -270,6 +274,13 @@ Estimate fit_head(const Pair *pair, const Part *head, const double guess[PARAMET
     memcpy(estimate.values, guess, PARAMETERS * sizeof *guess);
     Estimate rival = estimate;
     descend(&stage, &estimate, top, 1);
+    /* The coarser level let it deform. If that fitted clearly better, it was no expression. */
+    Part supple = *head;
+    supple.rigid = false;
+    if (estimate.residuals.noise > GIVING_WAY * stage.least_noise) {
+        stage.part = &supple;
+        settle(&stage, &estimate, TIGHT);
+    }
     size_t bytes = head->support.width * head->support.height / (CELL * CELL) * sizeof *agreement;
     memcpy(agreement, stage.agreement, bytes);
     if (estimate.residuals.outliers > ASTRAY) {

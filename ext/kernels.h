@@ -67,7 +67,7 @@ typedef struct {
     /* Row after row of cells. The height is a multiple of CELL; the template has a border. */
     void (*compare)(Cell *out, const int16_t *samples, const int16_t *template, int width,
                     int height, Comparison how);
-    /* Rounds samples to grey levels. The count is a multiple of 32. */
+    /* Rounds samples to grey levels. The count is a multiple of 16. */
     void (*narrow)(uint8_t *out, const int16_t *samples, int count);
 } Kernels;
 

@@ -45,7 +45,7 @@ static inline float agreement_of(const float sums[SUMS], float strong, float tol
     float texture = sums[SUM_XX] + sums[SUM_YY] + strong * 0.01f;
     float pull = sums[SUM_XR] * sums[SUM_XR] + sums[SUM_YR] * sums[SUM_YR];
     float allowed = tolerance * texture * texture;
-    return inliers * inliers * allowed / (allowed + pull);
+    return inliers * inliers * inliers * allowed / (allowed + pull);
 }
 
 static void add_row(Moments *m, const Evidence *e, int row, bool with_light)

@@ -24,6 +24,7 @@ MODELS = {
     "mouth": RegionModel(0.03, curved=True),
     "chin": RegionModel(0.03),
 }
+LAYOUT = [(box, *MODELS[name.split("_")[-1]]) for name, box in REGION_BOXES.items()]
 
 # The layout of Results in ext/tracker.h.
 RESULTS = np.dtype(
@@ -69,8 +70,7 @@ class Tracker:
 
     def __init__(self, levels: int = 2, simd: bool = True) -> None:
         results = np.zeros(1, RESULTS)
-        regions = [(box, *MODELS[name.split("_")[-1]]) for name, box in REGION_BOXES.items()]
-        self._core = Core(regions, FACE_WIDTH, results.view(np.uint8), levels, simd)
+        self._core = Core(LAYOUT, FACE_WIDTH, results.view(np.uint8), levels, simd)
         self._shape: np.ndarray = results["shape"][0]
         self.placement: np.ndarray = results["placement"][0]
         self.patch: np.ndarray = results["patch"][0]
