@@ -48,20 +48,21 @@ def beginnings(a: Actions) -> list[float]:
 
 
 # Each action's threshold, as a multiple of that in Table 1 for the parameter that measures it.
+# They were fitted to the posed clips and speech of people in folds 0 to 2.
 THRESHOLDS = Actions(
-    brows_raising=1.5 * FEATURE_THRESHOLDS["a3"].size,
+    brows_raising=2 * FEATURE_THRESHOLDS["a3"].size,
     brows_inward=0.15 * FEATURE_THRESHOLDS["a0"].size,
-    inner_brows_raising=0.5 * FEATURE_THRESHOLDS["a3"].size,
-    mouth_curving_upward=1.0 * FEATURE_THRESHOLDS["c"].size,
-    mouth_expansion=0.2 * FEATURE_THRESHOLDS["div"].size,
-    mouth_horizontal_expansion=0.5 * FEATURE_THRESHOLDS["def"].size,
-    mouth_vertical_expansion=1.0 * FEATURE_THRESHOLDS["def"].size,
-    mouth_horizontal_deformation=1.0 * FEATURE_THRESHOLDS["def"].size,
+    inner_brows_raising=2 * FEATURE_THRESHOLDS["a3"].size,
+    mouth_curving_upward=1.6 * FEATURE_THRESHOLDS["c"].size,
+    mouth_expansion=0.25 * FEATURE_THRESHOLDS["div"].size,
+    mouth_horizontal_expansion=0.1 * FEATURE_THRESHOLDS["def"].size,
+    mouth_vertical_expansion=0.1 * FEATURE_THRESHOLDS["def"].size,
+    mouth_horizontal_deformation=1.5 * FEATURE_THRESHOLDS["def"].size,
 )
 INNER_BROW = 0.15  # face widths from a brow's centre
 
 # Seconds.
-SMOOTHING = 0.12  # lets movements that come one after the other overlap
+SMOOTHING = 0.25  # lets movements that come one after the other overlap, and evens out speech
 PERSISTENCE = 0.115  # the paper's four frames at 30 fps
 APEX_PAUSE = 0.2
 AFTERMATH = 0.5  # after an ending, whose tail would be taken for another's beginning
