@@ -47,7 +47,9 @@ def play(timeline, fps=30, recogniser=None, **settings):
         hidden = tuple(region in covered for region in REGIONS)
         for _ in range(round(seconds * fps)):
             frame += 1
-            findings = recogniser.update(SimpleNamespace(t=frame / fps, motion=motion, hidden=hidden))
+            findings = recogniser.update(
+                SimpleNamespace(t=frame / fps, motion=motion, hidden=hidden)
+            )
             found += [(frame / fps, finding.event_type, finding.phase) for finding in findings]
             assert recogniser.probabilities.sum() == pytest.approx(1)
     return found
