@@ -69,8 +69,10 @@ class OverlayVideo:
         self._tick = max(self._tick + 1, self._clip_start + round(step.frame.t / TICK))
         frame.pts, frame.time_base = self._tick, TICK
         with writing(self._path):
-            container, stream = self._video = self._video or self._open(picture)
+            container, stream = self._video or self._open(picture)
+            self._video = None  # if this fails, FFmpeg would crash on any further write
             container.mux(stream.encode(frame))
+            self._video = container, stream
 
     def _open(self, picture: np.ndarray) -> tuple[OutputContainer, av.VideoStream]:
         codec, options = ENCODERS[self._path.suffix.lower()]

@@ -8,8 +8,6 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import cv2
-
 from mien.errors import MienError
 from mien.events import Event
 from mien.publish.terminal import print_event
@@ -18,7 +16,6 @@ from mien.replay.step import Output, Step
 from mien.sensor import Sensor
 from mien.settings import Settings
 from mien.source.clip import Clip
-from mien.source.frame import Frame
 
 if TYPE_CHECKING:
     from mien.publish.mqtt import Publisher
@@ -70,7 +67,7 @@ class Player:
                 self._sleep_until(start + frame.t)
             if self.stopping:
                 return
-            events = sensor.update(*_grey(frame))
+            events = sensor.update(frame.image, frame.t)
             if number == 0:  # not earlier, since the first frame is slow
                 start = time.monotonic()
             tally.frames, tally.seconds = number + 1, frame.t + 1 / clip.fps
@@ -107,10 +104,3 @@ class Player:
     def _sleep_until(self, moment: float) -> None:
         while not self.stopping and (left := moment - time.monotonic()) > 0:
             time.sleep(min(left, NAP))
-
-
-def _grey(frame: Frame) -> Frame:
-    """The sensor sees the same pixels whether or not an overlay wants them in colour."""
-    if frame.image.ndim == 2:
-        return frame
-    return Frame(cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY), frame.t)
