@@ -131,6 +131,16 @@ def test_the_privacy_switch_frees_the_camera_and_outlives_a_restart(broker):
             eventually(lambda: subscriber.last("mien/desk/enabled") == "ON")
 
 
+def test_the_live_page_hears_how_a_stream_ended(listener):
+    heard, camera = [], Socket()
+    preview = SimpleNamespace(show=lambda *_: None, blank=lambda _: None, add_events=heard.extend)
+    with running(listener.url, camera, preview) as device:
+        eventually(listener.events)
+        camera.fault = EOFError()
+        eventually(device.outcome.done)
+    assert [event.event_type for event in heard] == ["happiness", "face_lost"]
+
+
 def test_a_hot_board_does_less_and_says_so(listener, caplog):
     thermometer = health.THERMOMETER
     thermometer.write_text("81250\n")

@@ -120,9 +120,13 @@ class Service:
             self._monitor.report()
 
     def _lose_sight(self, reason: str | None) -> None:
+        """With no reason, the stream goes on at once, as when a clip repeats."""
+        events = self._sensor.finish()
         if self._preview and reason:
             self._preview.blank(reason)
-        self._emit(self._sensor.finish())
+        elif self._preview:
+            self._preview.add_events(events)
+        self._emit(events)
 
     def _emit(self, events: list[Event]) -> None:
         self._publisher.set_state(self._sensor.state())
