@@ -127,10 +127,11 @@ def test_a_long_clip_shows_progress(clip, capsys, monkeypatch):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_closes_the_episode_and_the_files(replay, clip, monkeypatch, number):
     on_frame(monkeypatch, 4, lambda: signal.raise_signal(number))
+    before = signal.getsignal(number)
     outcome = replay(clip, clip, "--frames", "frames.jsonl")
     assert (outcome.status, outcome.names) == (128 + number, CUT_OFF)
     assert len(Path("frames.jsonl").read_text().splitlines()) == 5
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(number) is before
 
 
 @pytest.mark.parametrize("kind", KINDS)
