@@ -28,7 +28,7 @@ def test_noise_and_flicker_in_a_still_room_leave_only_the_patrol():
     rng = np.random.default_rng(0)
     grain = rng.normal(0, 6, (7, 480, 640))
     frames = [(wall() * rng.uniform(0.92, 1.08) + g).clip(0, 255).astype(np.uint8) for g in grain]
-    assert 1 <= len(looks(frames * 26)) <= 3  # in six seconds
+    assert len(looks(frames * 50)) == 1  # in twelve seconds
 
 
 def test_a_change_is_looked_at_only_where_it_is():

@@ -28,12 +28,13 @@ def observe(t, pose=FACING, levels=AT_REST, hidden=(), motion=None, zoom=0.0):
 def moving_head(path, fps, view=FACING, neck=NECK, levels=lambda t: AT_REST, hidden=lambda t: ()):
     """Observations along a path of tools.evaluation.moves, with a second of rest at each end."""
     rest = moves.still(1).path
-    last = None
+    last, speed, kept = None, np.zeros(2), 0.5 ** (30 / fps)  # the tracker's temporal filter
     for index, posture in enumerate(np.vstack([rest, path, rest])[:: moves.RATE // fps]):
         turn = to_rotation(view) @ to_rotation(Pose(*posture[:3]))
         centre = (neck - turn @ neck)[:2] + posture[3:5]
         motion = np.zeros((10, 9))
-        motion[0, [0, 3]] = 0 if last is None else (centre - last) * fps
+        speed = kept * speed + (1 - kept) * (0 if last is None else (centre - last) * fps)
+        motion[0, [0, 3]] = speed
         last, t = centre, index / fps
         yield observe(t, to_pose(turn), levels(t), hidden(t), motion, posture[5])
 

@@ -69,16 +69,20 @@ def swinging(gesture: str, hertz: float, degrees: float, rng: np.random.Generato
 
 
 def any_swinging(gesture: str, rng: np.random.Generator) -> Move:
-    """From 30 degrees at half a hertz to 4 degrees at 4 Hz, and at times only half as wide."""
-    quickness = float(np.clip(rng.uniform(-0.1, 1.1), 0, 1))
-    degrees = 30 * (4 / 30) ** quickness * rng.choice([1, 1, 0.5])
-    return swinging(gesture, 0.5 * 8**quickness, max(degrees, 4), rng)
+    """From 30 degrees at half a hertz to 4 degrees at 4 Hz, with extra weight at both ends."""
+    hertz = 0.5 * 8 ** float(np.clip(rng.uniform(-0.1, 1.1), 0, 1))
+    return swinging(gesture, hertz, _degrees_at(hertz), rng)
 
 
 def single_nod(rng: np.random.Generator) -> Move:
     seconds = rng.uniform(0.2, 0.5) * np.array([1, rng.uniform(0.9, 1.4)])
-    curve = glide([0, -rng.uniform(10, 22), 0], seconds.tolist())
+    depth = max(10, _degrees_at(1 / seconds.sum())) * rng.uniform(1, 1.5)
+    curve = glide([0, -depth, 0], seconds.tolist())
     return Move("single nod", _about_neck("nod", curve, rng), "nod", seconds.sum())
+
+
+def _degrees_at(hertz: float) -> float:
+    return float(30 * (4 / 30) ** math.log(2 * hertz, 8))
 
 
 def _about_neck(gesture: str, curve: np.ndarray, rng: np.random.Generator) -> np.ndarray:

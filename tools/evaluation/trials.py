@@ -49,7 +49,7 @@ def trials(data: Path, count: int, seed: int) -> Iterator[Trial]:
         points = find_mesh(pictures[0], detector, mesh)
         if condition == "masked":
             pictures = [masked(pictures[0], points, rng)]
-        neck = rng.uniform(0.1, 0.55), rng.uniform(0.45, 0.8)
+        neck = rng.uniform(0.1, 0.55), rng.uniform(0.35, 0.75)
         puppet = Puppet(points, rng.uniform(64, 130), neck=neck)
         view = Pose(*rng.triangular(-1, 0, 1, 3) * (25, 20, 8))
         script = _script(index, rng)

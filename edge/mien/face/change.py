@@ -14,11 +14,21 @@ NOISE_MULTIPLE = 6.0  # of the mean change
 
 def thumbnail(grey: np.ndarray) -> np.ndarray:
     """Reads the same number of pixels whatever the frame's size."""
-    height, width = (max(1, round(side * CELLS / max(grey.shape))) for side in grey.shape)
+    height, width = _grid(grey.shape)
     samples = cv2.resize(grey, (width * SAMPLES, height * SAMPLES))
     for _ in range(2):  # halving is the fast path of INTER_AREA
         samples = cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return samples.astype(np.float32)
+
+
+def cell_centres(shape: tuple[int, ...]) -> np.ndarray:
+    """Where the thumbnail's cells lie in a frame of `shape`, as x + iy."""
+    y, x = ((np.arange(n) + 0.5) * side / n for n, side in zip(_grid(shape), shape, strict=True))
+    return np.asarray(x + 1j * y[:, None])
+
+
+def _grid(shape: tuple[int, ...]) -> list[int]:
+    return [max(1, round(side * CELLS / max(shape))) for side in shape]
 
 
 def changed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -27,15 +37,3 @@ def changed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     difference = cv2.absdiff(after, before * min(max(gain, 1 / MAX_GAIN), MAX_GAIN))
     noise = NOISE_MULTIPLE * cv2.mean(difference)[0]
     return np.asarray(difference > min(max(noise, LEAST_CHANGE), SURE_CHANGE))
-
-
-def cells_under(x: float, y: float, side: float, shape: tuple[int, ...]) -> tuple[slice, slice]:
-    """The thumbnail's rows and columns under a square centred at (x, y) in a frame of `shape`."""
-    scale = CELLS / max(shape)
-    rows, columns = (
-        slice(
-            max(0, int((centre - side / 2) * scale)), max(0, int((centre + side / 2) * scale) + 1)
-        )
-        for centre in (y, x)
-    )
-    return rows, columns

@@ -4,20 +4,21 @@ When a head turns, its near parts move further across the picture than its far p
 measures each region's motion and the mesh gives each region's depth, so least squares gives the
 turn. This is Liao and Cohen's cylinder with the face's own relief in place of the cylinder's.
 Whatever a flat picture of a face could do is left out of the fit, so that swaying, walking and a
-bumped camera turn nothing.
+bumped camera turn nothing. A region that disagrees with the others, as in a blink or a smile,
+loses its say.
 """
 
 from __future__ import annotations
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from mien.face import geometry
 from mien.face.observation import Pose
-from mien.face.rotation import to_pose
+from mien.face.rotation import to_pose, to_rotation
 
 
 class Relief(NamedTuple):
@@ -33,58 +34,92 @@ class Relief(NamedTuple):
 RELIEF = {
     "brow": Relief(5, -0.6, -0.13, 0.2, 0.5),
     "eye": Relief(1, -0.45, -0.15, 0.2, 0.5),
-    "nose": Relief(15, 0, 0.1, 0.1, 0.25),
+    "nose": Relief(15, 0, 0.1, 0.1, 0.2),
     "cheek": Relief(0, -0.7, 0.07, 0.35, 0.6),
     "mouth": Relief(7, 0, -0.45, 0.25, 0.8),
     "chin": Relief(1, 0, -0.6, 0.5, 2.0),
 }
+# Upward motion is read from level edges, such as the nostrils, which stand out less.
+EDGE_RELIEF = 0.87
 # The spread of a region's gradients, for each pixel of spread in its translation. Faces move
 # alike on both sides, which stretches them vertically but hardly shears them.
 GRADIENT_SPREADS = ((0.2, 0.2), (0.05, 0.12))
-LEAST_EVIDENCE = 1.0  # with hardly anything in sight, the fit falls back on no turn
-EASE_TIME = 0.12  # seconds over which an anchor's correction is blended in
+MISFIT = 0.25  # a region's squared residuals, in spreads, that halve its say in one frame
+# With little in sight, or no agreement, the fit falls back on no turn. The shifts are left free.
+PRIOR = np.diag([1e-6, 1, 1, 1e-6, 1, 1, 1, 1]) * 0.5
+# An anchor's correction is blended in over so many seconds, or so many degrees of turning.
+EASE_TIME, EASE_TURN = 0.3, 15.0
 ANCHOR_TURN = 15.0  # degrees turned since the last anchor that call for another
+COVERED_ERROR = 5.0  # degrees by which an occluder may bend the mesh's pose
 
 
 class PoseEstimator:
     def __init__(self, mesh_points: np.ndarray) -> None:
         self.pose = to_pose(geometry.fit_head(mesh_points).rotation)
         self._anchored = self.pose
-        self._owed = (0.0, 0.0, 0.0)
+        self._owed = [0.0, 0.0, 0.0]
 
     @property
     def wants_anchor(self) -> bool:
         return math.dist(self.pose, self._anchored) > ANCHOR_TURN + math.hypot(*self._owed)
 
-    def anchor(self, mesh_points: np.ndarray) -> None:
-        """Take the mesh's pose as the truth, and ease towards it over the next frames."""
-        yaw, pitch, roll = self._anchored = to_pose(geometry.fit_head(mesh_points).rotation)
-        self._owed = (yaw - self.pose.yaw, pitch - self.pose.pitch, roll - self.pose.roll)
+    def anchor(self, mesh_points: np.ndarray, covered: bool = False) -> None:
+        """Ease towards the mesh's pose over the next frames; if it is `covered`, only near it."""
+        errors = np.subtract(to_pose(geometry.fit_head(mesh_points).rotation), self.pose)
+        owed = errors - covered * errors.clip(-COVERED_ERROR, COVERED_ERROR)
+        self._anchored, self._owed = Pose(*(self.pose + owed).tolist()), owed.tolist()
 
     def advance(self, step: np.ndarray, hidden: tuple[bool, ...], dt: float) -> None:
         """Turn by the tracker's `step`, (10, 9) in patch pixels, which took `dt` seconds."""
-        leftward, upward, clockwise = (_solver(tuple(hidden)) @ step.ravel()).tolist()
-        yaw, pitch, roll = self.pose
-        cos, sin = math.cos(math.radians(roll)), math.sin(math.radians(roll))
-        share = 1 - math.exp(-dt / EASE_TIME)
-        owed = self._owed
-        self.pose = Pose(
-            yaw + leftward * cos + upward * sin + share * owed[0],
-            pitch + upward * cos - leftward * sin + share * owed[1],
-            roll + clockwise + share * owed[2],
-        )
-        self._owed = (owed[0] * (1 - share), owed[1] * (1 - share), owed[2] * (1 - share))
+        rotation = to_rotation(self.pose)
+        turn = _own_turn(*_parallax(step, hidden), rotation)
+        yaw, pitch, roll = to_pose(rotation @ to_rotation(turn))
+        share, owed = 1 - math.exp(-dt / EASE_TIME - math.hypot(*turn) / EASE_TURN), self._owed
+        self.pose = Pose(yaw + share * owed[0], pitch + share * owed[1], roll + share * owed[2])
+        self._owed = [angle * (1 - share) for angle in owed]
 
 
-@cache
-def _solver(hidden: tuple[bool, ...]) -> np.ndarray:
-    """(3, 90): from a step to degrees of turn leftward, upward and clockwise."""
-    measures, causes = zip(*map(_equations, range(len(hidden))), strict=True)
-    shown = np.repeat(np.logical_not(hidden), 6)[:, None]
-    measure, cause = np.vstack(measures) * shown, np.vstack(causes) * shown
-    prior = np.diag([1e-6, 1, 1, 1e-6, 1, 1, 1, 1]) * LEAST_EVIDENCE
-    fit = np.linalg.solve(cause.T @ cause + prior, cause.T @ measure)
-    return np.degrees([fit[6], fit[7], (fit[4] - fit[2]) / 2])
+def _own_turn(parallax: complex, curl: float, rotation: np.ndarray) -> Pose:
+    """The turn about the head's own axes that shows as `parallax` (x + iy) and `curl`.
+
+    Seen from aside, the patch is stretched, which magnifies parallax along the slant, and a nod
+    looks partly like a roll.
+    """
+    x, y, facing = rotation[2].tolist()
+    slant = -complex(x, y) / max(facing, geometry.MIN_FORESHORTENING)
+    steepness = abs(slant) ** 2
+    roll = (curl + (parallax * slant.conjugate()).imag / 2) / (1 + steepness / 2)
+    turn = parallax - 1j * roll * slant
+    turn -= slant * (turn * slant.conjugate()).real / (1 + steepness)
+    return Pose(math.degrees(turn.real), -math.degrees(turn.imag), math.degrees(roll))
+
+
+def _parallax(step: np.ndarray, hidden: tuple[bool, ...]) -> tuple[complex, float]:
+    """How far a point moves for each pixel that it stands out, and the patch's spin in radians."""
+    rows, products = _system(hidden)
+    terms = (rows @ step.ravel()).reshape(len(hidden), -1)
+    residuals, moments = terms[:, :6], terms[:, 6:]
+    say = MISFIT / (MISFIT + np.einsum("ij,ij->i", residuals, residuals))
+    fit = np.linalg.solve((say @ products).reshape(8, 8) + PRIOR, say @ moments)
+    _, _, a2, _, a4, _, leftward, upward = fit.tolist()
+    return complex(leftward, -upward), (a4 - a2) / 2
+
+
+@lru_cache(maxsize=16)
+def _system(hidden: tuple[bool, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """What a step needs for one round of reweighted least squares.
+
+    First (9 * 14, 90): from a step to each region's six residuals in the unweighted fit, and its
+    eight terms of the normal equations' right side. Then (9, 64): its terms of their left side.
+    """
+    shown = np.logical_not(hidden)[:, None, None]
+    measures, causes = (
+        np.array(part) * shown for part in zip(*map(_equations, range(len(hidden))), strict=True)
+    )
+    products, moments = (causes.transpose(0, 2, 1) @ part for part in (causes, measures))
+    unweighted = np.linalg.solve(products.sum(axis=0) + PRIOR, moments.sum(axis=0))
+    rows = np.concatenate([measures - causes @ unweighted, moments], axis=1)
+    return rows.reshape(-1, rows.shape[-1]), products.reshape(len(hidden), -1)
 
 
 @cache
@@ -112,6 +147,6 @@ def _equations(region: int) -> tuple[np.ndarray, np.ndarray]:
     measure[:, 1 + region, :6] = np.eye(6)
     relief = RELIEF[name.split("_")[-1]]
     plane = np.array([relief.height, relief.outward * np.sign(x), relief.downward])
-    cause = np.column_stack([planar[:, :6], [*plane, 0, 0, 0], [0, 0, 0, *-plane]])
+    cause = np.column_stack([planar[:, :6], [*plane, 0, 0, 0], [0, 0, 0, *-plane * EDGE_RELIEF]])
     spreads = np.repeat(relief[3:], 3) * (1, *GRADIENT_SPREADS[0], 1, *GRADIENT_SPREADS[1])
     return measure.reshape(6, -1) / spreads[:, None], cause / spreads[:, None]

@@ -14,7 +14,7 @@ MAX_LEVEL_RATIO = 2.2  # from one size of window to the next
 OVERLAP = 0.33  # holds whole any face that is too small for the next size of window
 CHANGED_CELLS = 2  # fewer are noise
 GATE_PERIOD = 0.06  # seconds
-PATROL_PERIOD = 2.0  # seconds between looks at a still picture, in case a face was missed
+PATROL_PERIOD = 10.0  # seconds between looks at a still picture, in case a face was missed
 HEAD_START = 0.1  # seconds of waiting credited to every window, which puts large ones first
 # Looks come one a frame until the burst is spent, and then at a rate, while motion goes on.
 BURST = 40.0
@@ -41,13 +41,20 @@ def _centres(length: int, side: float) -> list[float]:
     return np.linspace(side / 2, length - side / 2, gaps + 1).tolist() if gaps > 0 else [length / 2]
 
 
+def _keepers(windows: list[Window], cells: np.ndarray) -> np.ndarray:
+    """(rows, columns, sizes): the index of the window of each size that best shows each cell."""
+    x, y, sides = np.array(windows).T
+    distances = abs(cells[..., None] - (x + 1j * y))
+    return np.dstack([np.where(sides == s, distances, np.inf).argmin(axis=2) for s in set(sides)])
+
+
 class Search:
     """Keeps, for frames of one size, the windows that have changed since they were looked at."""
 
     def __init__(self, grey: np.ndarray, t: float) -> None:
         self.shape = grey.shape
         self._windows = tile(*grey.shape)
-        self._cells = {window: change.cells_under(*window, grey.shape) for window in self._windows}
+        self._keepers = _keepers(self._windows, change.cell_centres(grey.shape))
         self._waiting_since = dict.fromkeys(self._windows, t)
         self._reference = change.thumbnail(grey)
         self._gated_at = self._looked_at = t
@@ -80,9 +87,9 @@ class Search:
         if np.count_nonzero(changed) < CHANGED_CELLS:
             return  # the reference stays, so that slow change adds up
         self._reference = thumbnail
-        for window, cells in self._cells.items():
-            if window not in self._waiting_since and changed[cells].sum() >= CHANGED_CELLS:
-                self._waiting_since[window] = t
+        counts = np.bincount(self._keepers[changed].ravel())
+        for index in np.flatnonzero(counts >= CHANGED_CELLS):
+            self._waiting_since.setdefault(self._windows[index], t)
 
     def _take_most_overdue(self, t: float) -> Window:
         since = self._waiting_since

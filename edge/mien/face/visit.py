@@ -93,9 +93,9 @@ class Visit:
 
     def saw_arrive(self, grey: np.ndarray, spot: Spot) -> bool:
         """Whether the face at `spot` is new there since this one was last seen: no bystander."""
-        cells = change.cells_under(spot.centre.real, spot.centre.imag, spot.width, grey.shape)
+        cells = abs(change.cell_centres(grey.shape) - spot.centre) < spot.width / 2
         changed = change.changed(self._snapshots[0], change.thumbnail(grey))[cells]
-        return 2 * int(changed.sum()) > changed.size
+        return 2 * int(changed.sum()) >= changed.size
 
     def _take_snapshot(self, grey: np.ndarray, t: float) -> None:
         self._snapshots.append(change.thumbnail(grey))

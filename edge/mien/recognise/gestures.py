@@ -6,13 +6,14 @@ from math import cos, radians, sin
 
 from mien.events import Finding
 from mien.face import geometry
-from mien.face.observation import Observation
+from mien.face.observation import MOTION_PARAMETERS, Observation
 from mien.recognise.nods import Oscillation
 from mien.recognise.postures import Postures
 from mien.recognise.swings import Sample
 from mien.tuning import GestureSettings
 
 MAX_GAP = 0.5  # seconds between frames, beyond which nothing is known of the path between them
+MOTION_LAG = 0.03  # seconds by which the tracker's temporal filter trails the pose
 MOUTH = geometry.REGIONS.index("mouth")
 TALK_MEMORY = 1.0  # seconds
 TALK_SPEED = 0.12  # face widths a second by which the lips part and close, on average
@@ -37,8 +38,8 @@ class GestureRecogniser:
             return []
         self._accumulate(last, observation)
         talking = self._is_talking(last, observation)
-        nod = self._nod.update(Sample(t, self._pitch, self._yaw, self._upward), talking)
-        shake = self._shake.update(Sample(t, self._yaw, self._pitch, self._leftward), talking)
+        nod = self._nod.update(Sample.of(t, self._pitch, self._yaw, self._upward), talking)
+        shake = self._shake.update(Sample.of(t, self._yaw, self._pitch, self._leftward), talking)
         posture = self._postures.update(observation, self._nod.in_bout(t) or self._shake.in_bout(t))
         return [finding for finding in (nod, shake, posture) if finding]
 
@@ -48,11 +49,17 @@ class GestureRecogniser:
         upwards = pitch - last.pose.pitch
         self._yaw += sideways * cos(radians(roll)) - upwards * sin(radians(roll))
         self._pitch += sideways * sin(radians(roll)) + upwards * cos(radians(roll))
-        dt = now.t - last.t
-        self._leftward += now.motion.item(0, 0) * dt
-        self._upward -= now.motion.item(0, 3) * dt
+        self._leftward += _shift(last, now, "a0")
+        self._upward -= _shift(last, now, "a3")
 
     def _is_talking(self, last: Observation, now: Observation) -> bool:
         moved = 0.0 if now.hidden[MOUTH] else abs(now.levels.mouth_gap - last.levels.mouth_gap)
         self._lip_speed += (moved - self._lip_speed * (now.t - last.t)) / TALK_MEMORY
         return self._lip_speed > TALK_SPEED
+
+
+def _shift(last: Observation, now: Observation, parameter: str) -> float:
+    """Face widths that the head has moved since the last frame."""
+    column = MOTION_PARAMETERS.index(parameter)
+    before, speed = last.motion.item(0, column), now.motion.item(0, column)
+    return speed * (now.t - last.t) + (speed - before) * MOTION_LAG

@@ -5,20 +5,24 @@ from __future__ import annotations
 import math
 
 from mien.events import Finding
-from mien.recognise.swings import Sample, Swing, Swings
+from mien.recognise.swings import Sample, Swing, Swings, radius
 
 MIN_SWING = 1.8  # degrees
-MIN_SPEED = 12.0  # degrees a second through a swing's middle; fidgeting is slower
-MAX_TRANSIT = 0.9  # seconds; half a hertz takes 0.5
-# Degrees of all the swings together: one clear nod, or several small ones.
-MIN_TRAVEL = 12.0
-TALKING_TRAVEL = 20.0  # people stress words with small nods
+MAX_TRANSIT = 0.9  # seconds through a swing's middle; half a hertz takes 0.5
+# Degrees that the head must go back over: one clear nod, or several small ones.
+LEAST_RETRACED = 6.5
+TALKING_RETRACED = 9.0  # people stress words with small nods
+# Looking about is slow too, so a slow gesture must be wide. So many degrees, times the square of
+# the seconds from one swing to the next, do not count.
+SLOWNESS = {"nod": 14.0, "shake": 25.0}
 MAX_ASTRAY = 0.6  # turn about the other axis, as a share of the widest swing
-# The neck's pivot is about 0.65 face widths behind the face, which therefore moves the way it
+ASTRAY_NOISE = 2.0  # degrees of that which an expression can feign
+# The neck's pivot is about half a width behind the face, which therefore moves the way it
 # turns. A smile that mimics a turn moves it less; a sway or a bump moves it more, or the other way.
-NECK_RADII = (0.12, 2.4)
+NECK_RADII = (0.2, 1.7)
+SWING_RADII = (0.05, 3.0)  # the same for one swing alone, which is measured less well
 # A pendulum lingers at each end as long as it takes to cross. A glance stays to read something.
-MAX_LINGER = 1.9
+MAX_LINGER = 1.7
 BRIEF_LINGER = 0.3  # seconds; too short to read anything
 BOUT_GAP = 0.7  # seconds without a swing that end a bout
 
@@ -45,18 +49,28 @@ class Oscillation:
         chain = _unbroken([*self._swings.finished, self._swings.current()])
         if len(chain) < 2 or _astray(chain) > MAX_ASTRAY:
             return None
-        least = TALKING_TRAVEL if talking else MIN_TRAVEL
-        travel = sum(swing.size for swing in chain)
+        ampleness = self._ampleness(chain, talking)
         going_on = chain[0].left < self._bout_until
-        if not going_on and (travel < least or not self._is_gesture(chain)):
+        if not going_on and ampleness < 1:
             return None
         self._bout_until = chain[-1].arrived + max(BOUT_GAP, 3 * chain[-2].transit)
-        return None if going_on else Finding(self._name, _confidence(chain, travel / least))
+        return None if going_on else Finding(self._name, _confidence(chain, ampleness))
 
-    def _is_gesture(self, chain: list[Swing]) -> bool:
+    def _ampleness(self, chain: list[Swing], talking: bool) -> float:
+        """1 or more if the chain, or its latest part, goes to and fro enough to be a gesture."""
+        best = retraced = 0.0
+        for start in reversed(range(len(chain) - 1)):
+            part = before, after, *_ = chain[start:]
+            slowness = SLOWNESS[self._name] * (after.middle - before.middle) ** 2
+            retraced += min(before.size, after.size) - slowness
+            if self._is_whole(part) and NECK_RADII[0] <= radius(part) <= NECK_RADII[1]:
+                best = max(best, retraced)
+        return best / (TALKING_RETRACED if talking else LEAST_RETRACED)
+
+    def _is_whole(self, chain: list[Swing]) -> bool:
         *earlier, middle, last = chain
         if not earlier:  # down and up is a nod, but aside and back is a glance
-            return self._name == "nod" and middle.angle < 0 and last.size >= 0.65 * middle.size
+            return self._name == "nod" and middle.angle < 0 and last.size >= 0.6 * middle.size
         return min(earlier[-1].size, last.size) >= 0.3 * middle.size
 
 
@@ -64,7 +78,7 @@ def _unbroken(swings: list[Swing]) -> list[Swing]:
     """The latest swings that are all turns of the neck, with no pause between them."""
     chain: list[Swing] = []
     for swing in reversed(swings):
-        if not _is_neck_turn(swing) or (chain and _pauses(swing, chain[0])):
+        if not _is_neck_turn(swing) or (chain and not _turns_back(swing, chain[0])):
             break
         chain.insert(0, swing)
     return chain
@@ -73,20 +87,21 @@ def _unbroken(swings: list[Swing]) -> list[Swing]:
 def _is_neck_turn(swing: Swing) -> bool:
     return (
         swing.size >= MIN_SWING
-        and swing.transit <= min(MAX_TRANSIT, 0.7 * swing.size / MIN_SPEED)
-        and NECK_RADII[0] <= swing.shift / math.radians(swing.angle) <= NECK_RADII[1]
+        and swing.transit <= MAX_TRANSIT
+        and SWING_RADII[0] <= radius([swing]) <= SWING_RADII[1]
     )
 
 
-def _pauses(before: Swing, after: Swing) -> bool:
+def _turns_back(before: Swing, after: Swing) -> bool:
     linger = after.left - before.arrived
-    return linger > max(BRIEF_LINGER, MAX_LINGER * max(before.transit, after.transit))
+    longest = max(BRIEF_LINGER, MAX_LINGER * max(before.transit, after.transit))
+    return before.angle * after.angle < 0 and linger <= longest
 
 
 def _astray(chain: list[Swing]) -> float:
     latest = chain[-3:]
     across = [angle for swing in latest for angle in swing.across]
-    return (max(across) - min(across)) / max(swing.size for swing in latest)
+    return max(max(across) - min(across) - ASTRAY_NOISE, 0) / max(swing.size for swing in latest)
 
 
 def _confidence(chain: list[Swing], ampleness: float) -> float:

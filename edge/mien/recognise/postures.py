@@ -11,6 +11,7 @@ from mien.events import Finding
 from mien.face import geometry
 from mien.face.observation import Observation, Pose
 from mien.face.rotation import relative
+from mien.recognise.holds import confidence
 
 # For yaw, pitch, roll and nearness: the names of each direction, and how far is far enough.
 NAMES = (
@@ -20,12 +21,15 @@ NAMES = (
     ("lean_in", "lean_out"),
 )
 THRESHOLDS = np.array([18.0, 13.0, 12.0, 0.13])  # degrees, and the logarithm of the face's width
+ROLL, NEARNESS = 2, 3
 # The rest are shares of those thresholds.
 RELEASE = 0.55  # back within this, the gesture can be made again
+BESIDES = 1.5  # for a second gesture while one is held, which disturbs the other measures
 STILL_SPEED = 0.8  # a second
 PERIOD = 0.06  # seconds between looks
 MOVING_WEIGHT = 0.25  # time on the move counts less towards a hold, or a slow nod would be one
 SETTLE_TIME = 0.3  # seconds of stillness that give the first rest
+TRUST_TIME = 0.4  # seconds more, without which that may have been a pause on the way in
 REST_TIME = 8.0  # seconds over which the rest follows small shifts
 NEW_REST_TIME = 12.0  # seconds after which a held posture is simply how the person sits
 
@@ -38,7 +42,8 @@ class Postures:
         self._former_rest: np.ndarray | None = None
         self._reported: set[tuple[int, bool]] = set()
         self._candidate: tuple[int, bool] | None = None
-        self._held = 0.0
+        self._held = self._rested = 0.0
+        self._most_upright = math.inf  # the roll, until there is a rest
 
     def interrupt(self) -> None:
         self._recent.clear()
@@ -54,36 +59,48 @@ class Postures:
         dt = t - recent[-2][0]
         speeds = (abs(now - recent[0][1]) / THRESHOLDS / (t - recent[0][0])).tolist()
         if self._rest is None:
-            self._held = self._held + dt if max(speeds) < STILL_SPEED else 0.0
-            if self._held >= SETTLE_TIME:
-                self._rest, self._held = now, 0.0
+            self._settle(now, dt, max(speeds) < STILL_SPEED)
             return None
         offsets = _offsets(now, self._rest)
         self._reported = {(a, up) for a, up in self._reported if _along(offsets, a, up) > RELEASE}
         axis = max(range(len(offsets)), key=lambda a: abs(offsets[a]))
-        reach = abs(offsets[axis])
+        reach, still = abs(offsets[axis]), speeds[axis] < STILL_SPEED
         candidate = (axis, offsets[axis] > 0) if reach >= 1 and not swinging else None
         if candidate != self._candidate:
             self._candidate, self._held = candidate, 0.0
-        still = speeds[axis] < STILL_SPEED
         if candidate is None:
-            if still:
+            if still and reach < 1:
                 self._rest = self._rest + (now - self._rest) * min(1.0, dt / REST_TIME)
+                self._rested += dt
             return None
         self._held += dt if still else dt * MOVING_WEIGHT
-        return self._judge(now, candidate, reach) if self._held >= self._hold else None
+        if self._held < self._hold or self._moves_rest(now, self._rest, axis):
+            return None
+        if candidate in self._reported or (self._reported and reach < BESIDES):
+            return None
+        self._reported.add(candidate)
+        return Finding(NAMES[axis][offsets[axis] < 0], confidence(reach))
 
-    def _judge(self, now: np.ndarray, candidate: tuple[int, bool], reach: float) -> Finding | None:
+    def _settle(self, now: np.ndarray, dt: float, still: bool) -> None:
+        """The first rest is the first stillness. But nobody comes in upright to sit tilted."""
+        self._most_upright = min(self._most_upright, self._recent[0][1][ROLL], key=abs)
+        self._held = self._held + dt if still else 0.0
+        if self._held >= SETTLE_TIME:
+            self._rest, self._held = now.copy(), 0.0
+            if abs(now[ROLL] - self._most_upright) > BESIDES * THRESHOLDS[ROLL]:
+                self._rest[ROLL], self._rested = self._most_upright, TRUST_TIME
+
+    def _moves_rest(self, now: np.ndarray, rest: np.ndarray, axis: int) -> bool:
+        """Take a held posture for the way that the person sits, if that is likelier."""
         former = self._former_rest
+        arriving = axis == NEARNESS or abs(now[axis]) < abs(rest[axis])
         if former is not None and max(map(abs, _offsets(now, former))) < RELEASE:
             self._rest, self._former_rest = now, None  # back from a very long hold
         elif self._held >= self._hold + NEW_REST_TIME:
-            self._rest, self._former_rest = now, self._rest
-        elif candidate not in self._reported:
-            self._reported.add(candidate)
-            axis, positive = candidate
-            return Finding(NAMES[axis][not positive], 1 - 0.4 / reach**2)
-        return None
+            self._rest, self._former_rest = now, rest
+        elif arriving and self._rested < TRUST_TIME:
+            self._rest = now
+        return self._rest is now
 
 
 def _offsets(now: np.ndarray, rest: np.ndarray) -> list[float]:

@@ -1,90 +1,129 @@
-"""Cuts one angle of the head into swings, from one turning point to the next."""
+"""Cuts the head's motion about one axis into swings, each from a turning point or rest to the next.
+
+The motion is measured twice: as a turn, which an expression can feign, and as the face's shift
+across the picture, which a sway can. Their mean is steadier than either, and gives the timing.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from typing import NamedTuple
 
-REVERSAL = 1.2  # degrees back from a turning point that start a new swing
-MEMORY = 4.0  # seconds of samples; the slowest gesture is shorter
+NECK_RADIUS = 0.6  # face widths from the neck's pivot to the face
+# A new swing starts so many degrees back from a turning point, plus a share of the last swing.
+REVERSAL, REVERSAL_SHARE = 1.0, 0.12
+REST_TIME = 0.3  # seconds without that much progress, after which the head is at rest
 ENDS = 0.15  # the share of a swing, at either end, in which the head counts as lingering
 
 
 class Sample(NamedTuple):
     t: float
-    angle: float  # degrees
+    course: float  # degrees: the mean of the two measures
+    angle: float  # degrees turned
     across: float  # degrees about the other axis
-    shift: float  # face widths that the face has moved in the direction of `angle`
+
+    @classmethod
+    def of(cls, t: float, angle: float, across: float, shift: float) -> Sample:
+        """`shift` is in face widths, in the direction of `angle`."""
+        return cls(t, (angle + math.degrees(shift / NECK_RADIUS)) / 2, angle, across)
 
 
 class Swing(NamedTuple):
-    angle: float  # degrees turned, with their sign
-    shift: float  # face widths moved
+    course: float  # degrees, with their sign
+    angle: float
     across: tuple[float, float]  # the least and the greatest angle about the other axis
     left: float  # when its fast middle began
     arrived: float  # and ended
 
     @property
     def size(self) -> float:
-        return abs(self.angle)
+        """Degrees, by the more modest measure."""
+        return min(abs(self.course), abs(self.angle))
 
     @property
     def transit(self) -> float:
         return self.arrived - self.left
 
+    @property
+    def middle(self) -> float:
+        return (self.left + self.arrived) / 2
+
+
+def radius(swings: list[Swing]) -> float:
+    """Face widths from the face to the point that it turned about, in swings of some size."""
+    along = sum(swing.course * swing.angle for swing in swings)
+    return NECK_RADIUS * (2 * along / sum(swing.angle**2 for swing in swings) - 1)
+
 
 class Swings:
     def __init__(self) -> None:
         self.finished: deque[Swing] = deque(maxlen=8)
-        self._run: deque[Sample] = deque()  # since the last turning point
-        self._farthest: Sample | None = None
-        self._direction = 1.0
+        self._run: list[Sample] = []  # the swing in progress, or the latest moments of rest
+        self._direction = 0.0  # at rest
+        self._farthest = self._milestone = 0  # places in the run
 
     def add(self, sample: Sample) -> bool:
         """True when the swing in progress has gone further, so that it is worth a look."""
-        run = self._run
-        run.append(sample)
-        while sample.t - run[0].t > MEMORY:
-            run.popleft()
-        farthest = self._farthest
-        if farthest is None or farthest.t < run[0].t:
-            self._farthest = sample
-            return False
-        progress = (sample.angle - farthest.angle) * self._direction
-        if progress < -REVERSAL:
-            self.finished.append(self.current())
-            while run[0] is not farthest:
-                run.popleft()
-            self._direction = -self._direction
-        elif progress <= 0:
-            return False
-        self._farthest = sample
-        return True
+        self._run.append(sample)
+        return self._go_on(sample) if self._direction else self._set_off(sample)
 
     @property
     def size(self) -> float:
         """Degrees of the swing in progress."""
-        return abs(self._farthest.angle - self._run[0].angle) if self._farthest else 0.0
+        return abs(self._run[self._farthest].course - self._run[0].course)
 
     def current(self) -> Swing:
         """The swing in progress, as far as it has come."""
-        end = self._farthest or self._run[0]
-        run = [sample for sample in self._run if sample.t <= end.t]
-        angle = end.angle - run[0].angle
-        if angle == 0:
-            return Swing(0.0, 0.0, (end.across, end.across), end.t, end.t)
-        done = [(sample.angle - run[0].angle) / angle for sample in run]
+        run = self._run[: self._farthest + 1]
+        course = run[-1].course - run[0].course
+        done = [(sample.course - run[0].course) / course for sample in run]
         after = next(i for i, share in enumerate(done) if share >= 1 - ENDS)
         before = max(i for i in range(after) if done[i] <= ENDS)
-        # The other quantities are taken over the fast part only: a long rest adds drift to them.
+        # The angles are taken over the fast part only: lingering adds drift to them.
         across = [sample.across for sample in run[before : after + 1]]
         return Swing(
-            angle,
-            (run[after].shift - run[before].shift) / (done[after] - done[before]),
+            course,
+            (run[after].angle - run[before].angle) / (done[after] - done[before]),
             (min(across), max(across)),
             _time_of(ENDS, run, done, before),
             _time_of(1 - ENDS, run, done, after - 1),
         )
+
+    def _set_off(self, sample: Sample) -> bool:
+        run = self._run
+        while sample.t - run[0].t > REST_TIME:
+            del run[0]
+        distances = [abs(sample.course - earlier.course) for earlier in run]
+        if max(distances) <= REVERSAL:
+            return False
+        self._start_at(distances.index(max(distances)))
+        return True
+
+    def _go_on(self, sample: Sample) -> bool:
+        run, notable = self._run, REVERSAL + REVERSAL_SHARE * self.size
+        progress = (sample.course - run[self._farthest].course) * self._direction
+        if progress < -notable:
+            self.finished.append(self.current())
+            self._start_at(self._farthest)
+            return True
+        if progress > 0:
+            self._farthest = len(run) - 1
+        milestone = run[self._milestone]
+        if (sample.course - milestone.course) * self._direction > notable / 2:
+            self._milestone = len(run) - 1
+        elif sample.t - milestone.t > REST_TIME:
+            self.finished.append(self.current())
+            del run[: self._farthest]
+            self._direction = 0.0
+            return False
+        return progress > 0
+
+    def _start_at(self, index: int) -> None:
+        run = self._run
+        del run[:index]
+        self._direction = math.copysign(1, run[-1].course - run[0].course)
+        self._farthest = self._milestone = len(run) - 1
 
 
 def _time_of(share: float, run: list[Sample], done: list[float], index: int) -> float:
