@@ -13,7 +13,7 @@ apt:
     };
 users:
 - name: ada
-  gecos: "Zoë: #1"
+  gecos: "Zoë #1"
   groups: users,video,sudo
   shell: /bin/bash
   lock_passwd: false

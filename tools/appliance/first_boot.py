@@ -20,15 +20,21 @@ BOOT = "/boot/firmware"
 PACKAGES = "/usr/local/lib/python3.13/dist-packages"
 CAMERAS = "/usr/share/libcamera/pipeline/virtual/virtual.yaml"
 LOG = f"{BOOT}/mien/install.log"
+READ_THE_CARD = f"""\
+datasource_list: [NoCloud]
+datasource:
+  NoCloud:
+    seedfrom: file://{BOOT}/
+network:
+  config: disabled
+"""
 
 
 def main(cache: Path) -> None:
     with fresh(cache, "trixie") as pi:
         add_virtual_camera(pi, cache)
         write_imager_card(pi.path(BOOT))
-        seed = {"datasource_list": ["NoCloud"], "network": {"config": "disabled"}}
-        seed["datasource"] = {"NoCloud": {"seedfrom": f"file://{BOOT}/"}}
-        pi.write("/etc/cloud/cloud.cfg.d/99_card.cfg", json.dumps(seed))
+        pi.write("/etc/cloud/cloud.cfg.d/99_card.cfg", READ_THE_CARD)
         flash = roots.REPOSITORY / "tools/flash.py"
         password = roots.output(sys.executable, flash, pi.path(BOOT), "--open-broker").split()[-1]
         pi.path("/srv/wheels").rename(pi.path("/srv/unreachable"))
