@@ -117,11 +117,9 @@ class Follower:
         age = (self._t - self._anchored) / (1 + self.economy)
         if not self._is_held():
             return age > URGENT_GAP
-        doubt = self._reading.misplacement > DRIFT or self._pose.wants_anchor
-        unconfirmed = self._confirmed < self._anchored
-        return age > (
-            ANCHOR_GAP if self._visibility.clear and (doubt or unconfirmed) else ANCHOR_AGE
-        )
+        doubt = self._reading.misplacement > DRIFT or self._confirmed < self._anchored
+        soon = self._pose.wants_anchor or (doubt and self._visibility.clear)
+        return age > (ANCHOR_GAP if soon else ANCHOR_AGE)
 
     def _anchor(self, grey: np.ndarray) -> bool:
         """Run the mesh, and say whether there is still a face."""
@@ -134,9 +132,10 @@ class Follower:
         if not self._is_held():
             self._pose.anchor(fit.points)
             self._adopt(grey, fit, restart=False)
-        elif self._visibility.clear:
-            self._pose.anchor(fit.points)
-            if self._reading.misplacement > DRIFT or self._disagrees(fit):
+        else:
+            clear = self._visibility.clear
+            self._pose.anchor(fit.points, covered=not clear)
+            if clear and (self._reading.misplacement > DRIFT or self._disagrees(fit)):
                 self._adopt(grey, fit, restart=False)
         return True
 
