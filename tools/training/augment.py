@@ -32,14 +32,19 @@ def coverage(opacity: np.ndarray) -> np.ndarray:
     return np.asarray(_BOXES.reshape(len(_BOXES), -1) @ opacity.ravel())
 
 
-def reshape(image: np.ndarray, shape: np.ndarray, new_shape: np.ndarray) -> np.ndarray:
-    """Warp a crop so that its points `shape` land on `new_shape`."""
+def shifts(shape: np.ndarray, new_shape: np.ndarray, reach: float = 2.5) -> np.ndarray:
+    """Where each pixel of a crop comes from, relative to itself, for `shape` to land on
+    `new_shape`. Points within `reach` pixels of each other move as one."""
     squared = (
-        (_CELLS**2).sum(1)[:, None] - 2 * _CELLS @ new_shape.T + (new_shape**2).sum(1) + 6
+        (_CELLS**2).sum(1)[:, None] - 2 * _CELLS @ new_shape.T + (new_shape**2).sum(1) + reach**2
     ).astype(np.float32)
     weights = 1 / (squared * squared)
     shift = weights @ (shape - new_shape) / weights.sum(axis=1, keepdims=True)
-    field = cv2.resize(shift.reshape(GRID, GRID, 2), (SIDE, SIDE)) + _PIXELS
+    return cv2.resize(shift.reshape(GRID, GRID, 2), (SIDE, SIDE))
+
+
+def reshape(image: np.ndarray, shape: np.ndarray, new_shape: np.ndarray) -> np.ndarray:
+    field = shifts(shape, new_shape) + _PIXELS
     return cv2.remap(image, field, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 
 
@@ -120,13 +125,18 @@ class Setting:
 
 
 class Look:
-    """What stays the same through one group of frames: the face's build, and the camera."""
+    """What stays the same through one group of frames: the face's build, and the camera.
 
-    def __init__(self, rng: Generator) -> None:
+    `build` is the `shifts` that give the face its new proportions.
+    """
+
+    def __init__(self, rng: Generator, build: np.ndarray) -> None:
         self.mirrored = bool(rng.random() < 0.5)
-        bend_x, bend_y = (clouds(rng, 5) * rng.uniform(0.3, 1.2) for _ in "xy")
-        self._x = X + (bend_x - bend_x[:, ::-1]) * 0.7
-        self._y = Y + (bend_y + bend_y[:, ::-1]) * 0.7
+        build = build[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        build = build[:, ::-1] * np.array([-1, 1], np.float32) if self.mirrored else build
+        bend_x, bend_y = (clouds(rng, 5) * rng.uniform(0.1, 0.6) for _ in "xy")
+        self._x = X + build[..., 0] + bend_x - bend_x[:, ::-1]
+        self._y = Y + build[..., 1] + bend_y + bend_y[:, ::-1]
         self._glasses = _glasses(rng) if rng.random() < 0.15 else np.float32(1)
         self._outline = _surroundings(rng) if rng.random() < 0.5 else np.float32(1)
         backdrop = rng.choice([0, 0, rng.uniform(0.2, 2)]) * np.exp(0.25 * clouds(rng, 12))

@@ -45,6 +45,13 @@ def _faceless_parts(portrait: Path) -> list[np.ndarray]:
     return [grey[25:95, 95:225], grey[245:, 80:240]]
 
 
+def _at_rest(clips: list[Crops]) -> tuple[np.ndarray, np.ndarray]:
+    """One person's usual shape and measures."""
+    shapes = np.concatenate([clip.shapes[clip.resting] for clip in clips])
+    measured = np.concatenate([clip.measures[clip.resting] for clip in clips])
+    return np.median(shapes, axis=0), np.median(measured, axis=0)
+
+
 class _Props:
     """Donors and occluders from one fold's people, so that a fold can be left out whole."""
 
@@ -66,10 +73,26 @@ class _Maker:
         for number, clip in enumerate(clips):
             if clip.resting.any():
                 self._rests[clip.recording.collection, clip.recording.person].append(number)
+        self._builds = {
+            person: _at_rest([clips[number] for number in numbers])
+            for person, numbers in self._rests.items()
+        }
+        self._builds_by_fold = defaultdict(list)
+        for person, numbers in self._rests.items():
+            self._builds_by_fold[clips[numbers[0]].recording.fold].append(self._builds[person])
+
+    def _rebuild(self, clip: Crops) -> tuple[np.ndarray, np.ndarray]:
+        """Shifts towards another person's proportions, and what they add to the measures."""
+        shape, measured = self._builds[clip.recording.collection, clip.recording.person]
+        others = self._builds_by_fold[clip.recording.fold]
+        other_shape, other_measured = others[self._rng.integers(len(others))]
+        share = self._rng.uniform(-0.3, 1.1)
+        shifts = augment.shifts(shape, shape + share * (other_shape - shape), reach=6)
+        return shifts, share * (other_measured - measured) * measures.BUILD
 
     def _frames(self, number: int) -> list[tuple[int, int]]:
         rng, clip = self._rng, self._clips[number]
-        others = self._rests[clip.recording.collection, clip.recording.person] or [number]
+        others = self._rests[clip.recording.collection, clip.recording.person]
         other = others[rng.integers(len(others))]
         calm = self._clips[other].resting + 1e-9
         shut = clip.measures[:, EYES, 0].mean(axis=1) > 0.75
@@ -104,14 +127,17 @@ class _Maker:
         rng, first = self._rng, self._clips[number]
         props = self._props[first.recording.fold]
         donor = props.donors[rng.integers(len(props.donors))]
-        disguise = augment.Disguise.fit(rng, (first.images[0], first.shapes[0]), donor)
-        look, setting = augment.Look(rng), augment.Setting.draw(rng)
+        frames, (build, rebuilt) = self._frames(number), self._rebuild(first)
+        index, frame = frames[0 if first.resting[0] else 1]
+        wearer = self._clips[index].images[frame], self._clips[index].shapes[frame]
+        disguise = augment.Disguise.fit(rng, wearer, donor)
+        look, setting = augment.Look(rng, build), augment.Setting.draw(rng)
         offset = augment.misplacement(rng, 0.7)
-        for slot, (index, frame) in enumerate(self._frames(number)):
+        for slot, (index, frame) in enumerate(frames):
             clip, recording = self._clips[index], self._clips[index].recording
             cut = recording.collection == "pedfe"
             face = disguise.apply(clip.images[frame], clip.shapes[frame], fill=cut)
-            measured = clip.measures[frame].copy()
+            measured = clip.measures[frame] + rebuilt
             if slot and rng.random() < 0.08:
                 self._wink(clip, face, measured)
             if slot and rng.random() < 0.12:

@@ -55,6 +55,13 @@ TAUGHT = {
 NAMES = [TAUGHT[region.split("_")[-1]].split() for region in REGIONS]
 WIDTH = max(map(len, NAMES))
 USED = np.array([[column < len(names) for column in range(WIDTH)] for names in NAMES])
+# The measures that move when a face is given other proportions.
+BUILD = np.array(
+    [
+        [name == "height" or "." in name for name in [*names, *[""] * WIDTH][:WIDTH]]
+        for names in NAMES
+    ]
+)
 LEVEL_REGIONS = [
     REGIONS.index(name) for name in ("left_eye", "right_eye", "left_brow", "right_brow", "mouth")
 ]
