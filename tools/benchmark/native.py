@@ -1,4 +1,4 @@
-"""Builds the tracker's C sources into programs of their own, and feeds them frames."""
+"""Builds the extensions' C sources into programs of their own, and feeds the tracker frames."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from mien.face.tracker import LAYOUT, RESULTS
 
 ROOT = Path(__file__).parents[2]
 DRIVER = Path(__file__).with_name("driver.c")
+TRACKER = "mien.face._tracker"
 ARM_COMPILER = ("aarch64-linux-gnu-gcc", "-march=armv8-a", "-static")
 EMULATOR = ("qemu-aarch64-static", "-cpu", "cortex-a53")
 
@@ -28,10 +29,16 @@ class Call(NamedTuple):
     hidden: int = 0
 
 
-def build(compiler: Sequence[str], main: Path, program: Path, flags: Sequence[str] = ()) -> Path:
-    """With the extension's own sources and flags, and then `flags`."""
+def build(
+    compiler: Sequence[str],
+    main: Path,
+    program: Path,
+    flags: Sequence[str] = (),
+    module: str = TRACKER,
+) -> Path:
+    """With the module's own sources and flags, and then `flags`."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    (extension,) = project["tool"]["setuptools"]["ext-modules"]
+    (extension,) = (e for e in project["tool"]["setuptools"]["ext-modules"] if e["name"] == module)
     sources = [ROOT / name for name in extension["sources"] if name.endswith(".c")]
     options = [*extension["extra-compile-args"], *flags, "-I", ROOT / "ext"]
     subprocess.run([*compiler, *options, main, *sources, "-lm", "-o", program], check=True)

@@ -1,4 +1,4 @@
-"""Google's two pretrained face networks, run by OpenCV on square cuts of a grey frame."""
+"""Google's two pretrained face networks, run on square cuts of a grey frame."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 
 from mien import assets
+from mien.face import tflite
+from mien.face.layers import Layers
 
 MAX_GAIN = 6.0  # a dim cut is brightened no further: beyond this it is mostly noise
 
@@ -19,21 +21,20 @@ class Network:
     def __init__(
         self, name: str, folder: Path | None, side: int, black: float, outputs: tuple[str, ...]
     ) -> None:
-        # For networks this small, a thread pool costs more CPU than it saves time.
+        # For pictures this small, a thread pool costs more CPU than it saves time.
         cv2.setNumThreads(1)
-        self._net = cv2.dnn.readNetFromTFLite(str(assets.fetch(name, folder)))
+        self._layers = Layers(tflite.read(assets.fetch(name, folder).read_bytes()))
         self._side = side
         self._black = black
-        self._outputs = outputs  # by name, since OpenCV 4 and 5 order them differently
-        self._input = np.empty((1, 3, side, side), np.float32)
+        self._outputs = outputs
 
     def run(self, grey: np.ndarray, to_frame: np.ndarray) -> list[np.ndarray]:
         """The outputs, flattened, for the square that the affine map `to_frame` lays on `grey`."""
         square = cut(grey, to_frame, self._side)
         gain = min(MAX_GAIN, 255 / max(int(square.max()), 1))
-        self._input[0] = square * np.float32(gain * (1 - self._black) / 255) + self._black
-        self._net.setInput(self._input)
-        return [output.ravel() for output in self._net.forward(self._outputs)]
+        self._layers.input[:] = square * np.float32(gain * (1 - self._black) / 255) + self._black
+        outputs = self._layers.run()
+        return [outputs[name] for name in self._outputs]
 
 
 def cut(grey: np.ndarray, to_frame: np.ndarray, side: int) -> np.ndarray:
