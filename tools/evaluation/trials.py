@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from mien.face import geometry
 from mien.face.detector import Detector
 from mien.face.mesh import Mesh
 from mien.face.observation import Pose
@@ -17,7 +20,7 @@ from tools.evaluation import moves
 from tools.evaluation.film import film, masked
 from tools.evaluation.puppet import Puppet, find_mesh
 
-CONDITIONS = ("portrait", "talking", "portrait", "expression", "masked")
+CONDITIONS = ("portrait", "talking", "side-on", "expression", "masked")
 DECOYS = (moves.glance, moves.sway, moves.walk, moves.bump)
 
 
@@ -31,11 +34,15 @@ class Trial:
 
 
 def trials(data: Path, count: int, seed: int) -> Iterator[Trial]:
-    """Each with a face 64 to 130 px wide, seen from up to 25 degrees aside, above or below."""
+    """Each with a face 64 to 130 px wide, seen from up to 25 degrees aside, above or below.
+
+    A side-on face is seen from 30 to 45 degrees aside, so that a wide shake nears profile.
+    """
     detector, mesh = Detector(), Mesh()
     speakers = {recording.person: recording for recording in corpus.speech(data)}
     sources = {
         "portrait": corpus.portraits(data),
+        "side-on": corpus.portraits(data),
         "masked": corpus.portraits(data),
         "talking": list(speakers.values()),
         "expression": [recording for recording in corpus.pedfe(data) if recording.clear],
@@ -47,14 +54,31 @@ def trials(data: Path, count: int, seed: int) -> Iterator[Trial]:
         with Clip(recording.path) as clip:
             pictures = [frame.image for frame in clip]
         points = find_mesh(pictures[0], detector, mesh)
+        pictures = _steadied(pictures, points, mesh)
         if condition == "masked":
             pictures = [masked(pictures[0], points, rng)]
         neck = rng.uniform(0.1, 0.55), rng.uniform(0.35, 0.75)
         puppet = Puppet(points, rng.uniform(64, 130), neck=neck)
         view = Pose(*rng.triangular(-1, 0, 1, 3) * (25, 20, 8))
+        if condition == "side-on":
+            view = view._replace(yaw=math.copysign(30 + 0.6 * abs(view.yaw), view.yaw))
         script = _script(index, rng)
         path, starts = moves.perform(script, rng)
         yield Trial(condition, recording, script, starts, film(puppet, pictures, path, view, rng))
+
+
+def _steadied(pictures: list[np.ndarray], points: np.ndarray, mesh: Mesh) -> list[np.ndarray]:
+    """Without the person's own shifts, which played to and fro would be nods of their own."""
+    placement, centres = geometry.fit_head(points).placement(), []
+    for picture in pictures:
+        fit = geometry.fit_head(mesh.measure(picture, placement).points)
+        placement = fit.placement()
+        centres.append(fit.centre)
+    path = cv2.blur(np.array(centres), (1, 5))
+    return [
+        cv2.warpAffine(picture, np.column_stack([np.eye(2), shift]), picture.shape[::-1])
+        for picture, shift in zip(pictures, path[0] - path, strict=True)
+    ]
 
 
 def _script(index: int, rng: np.random.Generator) -> list[moves.Move]:

@@ -50,6 +50,7 @@ PRIOR = np.diag([1e-6, 1, 1, 1e-6, 1, 1, 1, 1]) * 0.5
 # An anchor's correction is blended in over so many seconds, or so many degrees of turning.
 EASE_TIME, EASE_TURN = 0.3, 15.0
 ANCHOR_TURN = 15.0  # degrees turned since the last anchor that call for another
+SURPRISE = 10.0  # a correction that calls for a second look, since a misplaced mesh errs too
 COVERED_ERROR = 5.0  # degrees by which an occluder may bend the mesh's pose
 
 
@@ -58,16 +59,19 @@ class PoseEstimator:
         self.pose = to_pose(geometry.fit_head(mesh_points).rotation)
         self._anchored = self.pose
         self._owed = [0.0, 0.0, 0.0]
+        self._surprised = False
 
     @property
     def wants_anchor(self) -> bool:
-        return math.dist(self.pose, self._anchored) > ANCHOR_TURN + math.hypot(*self._owed)
+        turned = math.dist(self.pose, self._anchored) - math.hypot(*self._owed)
+        return self._surprised or turned > ANCHOR_TURN
 
     def anchor(self, mesh_points: np.ndarray, covered: bool = False) -> None:
         """Ease towards the mesh's pose over the next frames; if it is `covered`, only near it."""
         errors = np.subtract(to_pose(geometry.fit_head(mesh_points).rotation), self.pose)
         owed = errors - covered * errors.clip(-COVERED_ERROR, COVERED_ERROR)
         self._anchored, self._owed = Pose(*(self.pose + owed).tolist()), owed.tolist()
+        self._surprised = math.hypot(*self._owed) > SURPRISE
 
     def advance(self, step: np.ndarray, hidden: tuple[bool, ...], dt: float) -> None:
         """Turn by the tracker's `step`, (10, 9) in patch pixels, which took `dt` seconds."""

@@ -15,6 +15,7 @@ from mien.tuning import GestureSettings
 MAX_GAP = 0.5  # seconds between frames, beyond which nothing is known of the path between them
 MOTION_LAG = 0.03  # seconds by which the tracker's temporal filter trails the pose
 MOUTH = geometry.REGIONS.index("mouth")
+SHUT_LIPS = 0.01  # face widths; a smaller gap is noise
 TALK_MEMORY = 1.0  # seconds
 TALK_SPEED = 0.12  # face widths a second by which the lips part and close, on average
 
@@ -31,8 +32,13 @@ class GestureRecogniser:
 
     def update(self, observation: Observation) -> list[Finding]:
         last, t = self._last, observation.t
-        self._last = None if all(observation.hidden) else observation
-        if last is None or self._last is None or not 0 < t - last.t <= MAX_GAP:
+        if all(observation.hidden):
+            # A wide shake can take the face out of sight for a moment, and a nod cannot.
+            self._nod.interrupt()
+            self._postures.interrupt()
+            return []
+        self._last = observation
+        if last is None or not 0 < t - last.t <= MAX_GAP:
             for part in (self._nod, self._shake, self._postures):
                 part.interrupt()
             return []
@@ -53,7 +59,8 @@ class GestureRecogniser:
         self._upward -= _shift(last, now, "a3")
 
     def _is_talking(self, last: Observation, now: Observation) -> bool:
-        moved = 0.0 if now.hidden[MOUTH] else abs(now.levels.mouth_gap - last.levels.mouth_gap)
+        before, gap = max(last.levels.mouth_gap, SHUT_LIPS), max(now.levels.mouth_gap, SHUT_LIPS)
+        moved = 0.0 if now.hidden[MOUTH] else abs(gap - before)
         self._lip_speed += (moved - self._lip_speed * (now.t - last.t)) / TALK_MEMORY
         return self._lip_speed > TALK_SPEED
 

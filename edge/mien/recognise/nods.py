@@ -25,6 +25,7 @@ SWING_RADII = (0.05, 3.0)  # the same for one swing alone, which is measured les
 MAX_LINGER = 1.7
 BRIEF_LINGER = 0.3  # seconds; too short to read anything
 BOUT_GAP = 0.7  # seconds without a swing that end a bout
+BOUT_SWING = 2.5  # degrees; smaller swings do not keep one going
 
 
 class Oscillation:
@@ -49,12 +50,18 @@ class Oscillation:
         chain = _unbroken([*self._swings.finished, self._swings.current()])
         if len(chain) < 2 or _astray(chain) > MAX_ASTRAY:
             return None
-        ampleness = self._ampleness(chain, talking)
-        going_on = chain[0].left < self._bout_until
-        if not going_on and ampleness < 1:
+        if chain[0].left < self._bout_until:
+            if min(swing.size for swing in chain[-2:]) >= BOUT_SWING:
+                self._prolong(chain)
             return None
-        self._bout_until = chain[-1].arrived + max(BOUT_GAP, 3 * chain[-2].transit)
-        return None if going_on else Finding(self._name, _confidence(chain, ampleness))
+        ampleness = self._ampleness(chain, talking)
+        if ampleness < 1:
+            return None
+        self._prolong(chain)
+        return Finding(self._name, _confidence(chain, ampleness))
+
+    def _prolong(self, chain: list[Swing]) -> None:
+        self._bout_until = chain[-1].arrived + max(BOUT_GAP, MAX_LINGER * chain[-2].transit)
 
     def _ampleness(self, chain: list[Swing], talking: bool) -> float:
         """1 or more if the chain, or its latest part, goes to and fro enough to be a gesture."""

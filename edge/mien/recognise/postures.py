@@ -63,7 +63,7 @@ class Postures:
             return None
         offsets = _offsets(now, self._rest)
         self._reported = {(a, up) for a, up in self._reported if _along(offsets, a, up) > RELEASE}
-        axis = max(range(len(offsets)), key=lambda a: abs(offsets[a]))
+        axis = _foremost(offsets)
         reach, still = abs(offsets[axis]), speeds[axis] < STILL_SPEED
         candidate = (axis, offsets[axis] > 0) if reach >= 1 and not swinging else None
         if candidate != self._candidate:
@@ -107,6 +107,13 @@ def _offsets(now: np.ndarray, rest: np.ndarray) -> list[float]:
     """How far each quantity is from rest, in thresholds."""
     turned = relative(Pose(*now[:3].tolist()), Pose(*rest[:3].tolist()))
     return list(((*turned, now[3] - rest[3]) / THRESHOLDS).tolist())
+
+
+def _foremost(offsets: list[float]) -> int:
+    """The quantity furthest from rest. The width of a face turned far is too unsure to count."""
+    sizes = [abs(offset) for offset in offsets]
+    widest_angle = max(sizes[:NEARNESS])
+    return sizes.index(widest_angle if widest_angle > BESIDES else max(sizes))
 
 
 def _along(offsets: list[float], axis: int, positive: bool) -> float:

@@ -38,8 +38,8 @@ class Swing(NamedTuple):
 
     @property
     def size(self) -> float:
-        """Degrees, by the more modest measure."""
-        return min(abs(self.course), abs(self.angle))
+        """Degrees. A shift that the turn does not bear out adds little."""
+        return min(abs(self.course), 1.3 * abs(self.angle))
 
     @property
     def transit(self) -> float:
