@@ -1,0 +1,78 @@
+"""Where the pipeline's time goes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from mien.face.detector import Detector
+from mien.face.encoder import Encoder
+from mien.face.mesh import Mesh
+from mien.face.tracker import Tracker
+from mien.recognise.actions import ActionRecogniser
+from mien.recognise.expressions import ExpressionRecogniser
+from mien.recognise.gestures import GestureRecogniser
+from mien.sensor import Sensor
+from mien.source.frame import Frame
+from mien.speed import time_frames
+from tools.benchmark import scenes
+from tools.benchmark.markdown import table
+
+STAGES = {
+    "Tracker": (Tracker, "track"),
+    "Region encoder": (Encoder, "read"),
+    "Mesh anchor": (Mesh, "measure"),
+    "Detector": (Detector, "detect"),
+    "Classifier and episodes": (ExpressionRecogniser, "update"),
+    "Gestures": (GestureRecogniser, "update"),
+    "Actions": (ActionRecogniser, "update"),
+}
+WHOLE = "All"
+
+
+class Share(NamedTuple):
+    """For each frame, on average."""
+
+    seconds: float
+    runs: float
+
+
+def measure(frames: Iterable[Frame]) -> dict[str, Share]:
+    """By stage, from the second grey frame on."""
+    sensor, frames = Sensor(), iter(frames)
+    sensor.update(*next(frames))
+    runs: dict[str, list[float]] = {name: [] for name in STAGES}
+    with ExitStack() as stack:
+        for name, (owner, method) in STAGES.items():
+            stack.enter_context(
+                patch.object(owner, method, _timed(getattr(owner, method), runs[name]))
+            )
+        whole = time_frames(sensor, frames)
+    shares = {
+        name: Share(sum(own) / len(whole), len(own) / len(whole)) for name, own in runs.items()
+    }
+    mean = sum(whole) / len(whole)
+    rest = mean - sum(share.seconds for share in shares.values())
+    return shares | {"Pose, visibility and the rest": Share(rest, 1), WHOLE: Share(mean, 1)}
+
+
+def _timed(function: Callable[..., Any], seconds: list[float]) -> Callable[..., Any]:
+    def timed(*arguments: Any, **options: Any) -> Any:
+        start = time.thread_time()
+        result = function(*arguments, **options)
+        seconds.append(time.thread_time() - start)
+        return result
+
+    return timed
+
+
+def report(data: Path) -> Iterator[str]:
+    shares = measure(list(scenes.grey(scenes.talking(data))))
+    yield table(
+        ["Stage, on the talking face", "Runs a frame", "µs a frame"],
+        [[name, f"{runs:.2f}", f"{1e6 * seconds:.0f}"] for name, (seconds, runs) in shares.items()],
+    )

@@ -1,0 +1,67 @@
+"""One contestant in a process of its own, which may be in the peer's environment.
+
+It reads pictures from standard input, and answers each with a line of JSON.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import struct
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from tools.landmarker import Landmarker, leave_network
+
+HEADER = struct.Struct("dii")  # the frame's time, height and width
+Look = Callable[[np.ndarray, float], object]  # true if there is a face
+
+
+def mien(_: Path) -> Look:
+    from mien import Sensor
+
+    sensor = Sensor()
+    return lambda grey, t: (sensor.update(grey, t), sensor.state().present)[1]
+
+
+def landmarker(task: Path) -> Look:
+    peer = Landmarker(task)
+    return lambda rgb, t: peer.detect(rgb, round(1000 * t)).face_landmarks
+
+
+def face_mesh(_: Path) -> Look:
+    leave_network()
+    import mediapipe
+
+    peer = mediapipe.solutions.face_mesh.FaceMesh()
+    return lambda rgb, _: peer.process(rgb).multi_face_landmarks
+
+
+CONTESTANTS = {"mien": mien, "landmarker": landmarker, "face_mesh": face_mesh}
+
+
+def peak_megabytes() -> float:
+    """getrusage would count the parent's memory from before the exec."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def serve(name: str, task: Path) -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    look, source = CONTESTANTS[name](task), sys.stdin.buffer
+    while header := source.read(HEADER.size):
+        t, *shape = HEADER.unpack(header)
+        image = np.empty(shape if name == "mien" else [*shape, 3], np.uint8)
+        source.readinto(image)  # type: ignore[union-attr]
+        start = time.process_time()
+        found = look(image, t)
+        end = time.process_time()
+        print(json.dumps([end - start, end, bool(found), peak_megabytes()]), flush=True)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], Path(sys.argv[2]))
