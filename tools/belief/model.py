@@ -81,6 +81,11 @@ class Potentials(NamedTuple):
     mean: Array  # (classes, edges, components, 2, dimensions): the child's, then the parent's
     variance: Array  # the same shape
 
+    @classmethod
+    def among(cls, parameters: dict[str, np.ndarray]) -> Potentials:
+        """From a model's stored parameters."""
+        return cls(*(parameters[name].astype(float) for name in cls._fields))
+
 
 class Table(NamedTuple):
     """One node's log integrals, as a linear function of (v z^2, v z, v), where v is visibility."""

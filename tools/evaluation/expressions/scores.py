@@ -1,0 +1,103 @@
+"""Figures with their intervals, and the two papers' tables, as Markdown."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from mien.events import EXPRESSIONS
+from tools.corpus import Recording
+from tools.evaluation.expressions.runs import Run
+
+Scored = list[tuple[Recording, Run]]
+RESAMPLES = 2000
+
+
+def mean_with_interval(values: Iterable[tuple[str, float]]) -> tuple[float, float, float]:
+    """Of (person, value) pairs. The 95% interval resamples people, whose clips go together."""
+    by_person = defaultdict(list)
+    for person, value in values:
+        by_person[person].append(value)
+    totals = np.array([(sum(own), len(own)) for own in by_person.values()], float)
+    drawn = np.random.default_rng(0).choice(totals, (RESAMPLES, len(totals))).sum(axis=1)
+    low, high = np.quantile(drawn[:, 0] / drawn[:, 1], [0.025, 0.975])
+    return totals[:, 0].sum() / totals[:, 1].sum(), low, high
+
+
+def percent(values: Iterable[tuple[str, float]]) -> str:
+    mean, low, high = (100 * figure for figure in mean_with_interval(values))
+    return f"{mean:.1f}% ({low:.0f} to {high:.0f})"
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [head, ["---"] * len(head), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def forced_choice(scored: Scored) -> str:
+    return percent((clip.person, run.choice == clip.label) for clip, run in scored)
+
+
+def confusion(scored: Scored) -> str:
+    """Liao and Cohen's table: the clips of each row, by forced choice."""
+    rows = []
+    for shown in EXPRESSIONS:
+        choices = [run.choice for clip, run in scored if clip.label == shown]
+        rows.append([shown, *map(choices.count, EXPRESSIONS)])
+    return table(["shown", *EXPRESSIONS], rows)
+
+
+def is_success(clip: Recording, run: Run) -> bool:
+    return run.longest is not None and run.longest.name == clip.label
+
+
+def _insertions(run: Run) -> int:
+    return max(len(run.episodes) - 1, 0)
+
+
+def success(scored: Scored) -> str:
+    return percent((clip.person, is_success(clip, run)) for clip, run in scored if clip.clear)
+
+
+def accuracy(scored: Scored) -> str:
+    return percent(
+        (clip.person, is_success(clip, run) - _insertions(run))
+        for clip, run in scored
+        if clip.clear
+    )
+
+
+def episodes(scored: Scored) -> str:
+    """Black and Yacoob's table, over the clear clips."""
+    rows = []
+    for name in (*EXPRESSIONS, "all"):
+        part = [(clip, run) for clip, run in scored if clip.clear and name in (clip.label, "all")]
+        correct = sum(is_success(clip, run) for clip, run in part)
+        deleted = sum(not run.episodes for _, run in part)
+        errors = sum(_insertions(run) for _, run in part), deleted, len(part) - correct - deleted
+        rows.append([name, len(part), success(part), *errors, accuracy(part)])
+    head = ["", "clips", "success", "insertions", "deletions", "substitutions", "accuracy"]
+    return table(head, rows)
+
+
+def false_rate(scored: Scored) -> str:
+    """Episodes a minute, averaged over people."""
+    totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for clip, run in scored:
+        totals[clip.person] += len(run.episodes), run.seconds / 60
+    mean, low, high = mean_with_interval((person, a / b) for person, (a, b) in totals.items())
+    return f"{mean:.2f} ({low:.2f} to {high:.2f})"
+
+
+def calibration(scored: Scored) -> str:
+    """How often an episode has its clip's name, by the confidence of its `begin`."""
+    begun = [(clip, episode) for clip, run in scored for episode in run.episodes]
+    rows = []
+    for low, high in ((0, 0.6), (0.6, 0.7), (0.7, 0.8), (0.8, 0.9), (0.9, 1)):
+        if part := [(clip, e) for clip, e in begun if low < e.confidence <= high]:
+            stated = np.mean([episode.confidence for _, episode in part])
+            right = percent((clip.person, episode.name == clip.label) for clip, episode in part)
+            rows.append([f"{low} to {high}", len(part), f"{stated:.0%}", right])
+    return table(["confidence", "episodes", "mean confidence", "right"], rows)

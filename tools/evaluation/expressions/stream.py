@@ -1,0 +1,72 @@
+"""Half an hour without a restart: strangers who rest, talk and show expressions, with hard cuts.
+
+One five-minute programme is played six times, so that its first and last showings compare.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from mien.source.frame import Frame
+from tools.corpus import Recording
+from tools.evaluation.expressions import scores
+from tools.evaluation.expressions.runs import Run
+from tools.evaluation.expressions.study import Study
+
+FPS = 30
+PROGRAMME = 5 * 60 * FPS  # frames
+SHOWINGS = 6
+REST = FPS  # frames for which a clip's first frame is held, before and after it
+SIZE = (360, 288)
+CLIPS_A_VISIT = 5
+
+Act = tuple[Recording, list[np.ndarray]]
+
+
+def _centred(image: np.ndarray) -> np.ndarray:
+    shift = (np.array(SIZE) - image.shape[::-1]) // 2
+    return cv2.warpAffine(image, np.column_stack([np.eye(2), shift]), SIZE)
+
+
+def _programme(study: Study, fold: int) -> list[Act]:
+    """Each person plays a few clear clips forward and back, and then a speaker says a sentence."""
+    rng = np.random.default_rng(0)
+    clear = [clip for clip in study.recordings("posed") if clip.clear and clip.fold == fold]
+    speech = [clip for clip in study.recordings("speech") if clip.fold == fold]
+    acts: list[Act] = []
+    for person in itertools.cycle(sorted({clip.person for clip in clear})):
+        own = [clip for clip in clear if clip.person == person]
+        chosen = [own[index] for index in rng.permutation(len(own))[:CLIPS_A_VISIT]]
+        for clip in (*chosen, speech[rng.integers(len(speech))]):
+            images = [_centred(image) for image, _ in study.conditions.frames(clip, "still")]
+            images = images[:1] * REST + images
+            acts.append((clip, images + images[::-1]))
+            if sum(len(images) for _, images in acts) >= PROGRAMME:
+                return acts
+    raise SystemExit(f"fold {fold} has no clear clips")
+
+
+def _frames(acts: list[Act]) -> Iterator[Frame]:
+    images = (image for _, own in acts for image in own)
+    return (Frame(image, index / FPS) for index, image in enumerate(images))
+
+
+def report(study: Study) -> str:
+    fold = min(study.pipelines)
+    acts = _programme(study, fold)
+    whole = study.pipelines[fold].run(_frames(acts * SHOWINGS))
+    ends = np.cumsum([0, *(len(images) / FPS for _, images in acts * SHOWINGS)])
+    scored = [
+        (clip, Run(end - start, episodes=[e for e in whole.episodes if start <= e.begin < end]))
+        for (clip, _), start, end in zip(acts * SHOWINGS, ends, ends[1:], strict=False)
+    ]
+    rows = []
+    for name, part in (("first", scored[: len(acts)]), ("last", scored[-len(acts) :])):
+        shown = [(clip, run) for clip, run in part if clip.label != "neutral"]
+        false = sum(len(run.episodes) for clip, run in part if clip.label == "neutral")
+        rows.append([name, len(shown), scores.success(shown), scores.accuracy(shown), false])
+    return scores.table(["five minutes", "clips", "success", "accuracy", "on speech"], rows)

@@ -1,0 +1,61 @@
+"""Every recording as seen by the model that never met its person."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from mien.face.observation import Observation
+from mien.tuning import ExpressionSettings
+from tools import corpus
+from tools.corpus import Recording
+from tools.evaluation.expressions.conditions import Conditions
+from tools.evaluation.expressions.runs import Pipeline, Seen, judge
+from tools.evaluation.expressions.scores import Scored
+
+log = logging.getLogger(__name__)
+DEFAULTS = ExpressionSettings()
+
+
+class Study:
+    def __init__(self, data: Path, cache: Path, folds: Iterable[int]) -> None:
+        self.data, self.cache = data, cache
+        self.conditions = Conditions(data.parent / "tools/perturb.py", cache)
+        self.pipelines = {fold: Pipeline(self.model(fold)) for fold in folds}
+        self._seen: dict[str, list[tuple[Recording, Seen]]] = {}
+
+    def model(self, fold: int) -> Path:
+        return self.cache / f"folds/fold{fold}"
+
+    def among(self, recordings: list[Recording]) -> list[Recording]:
+        return [recording for recording in recordings if recording.fold in self.pipelines]
+
+    def recordings(self, condition: str) -> list[Recording]:
+        """`speech`, `genuine`, `posed`, or the posed clips under one of the Conditions."""
+        if condition == "speech":
+            return self.among(corpus.speech(self.data))
+        posed = condition != "genuine"
+        return self.among([clip for clip in corpus.pedfe(self.data) if clip.posed == posed])
+
+    def seen(self, condition: str) -> list[tuple[Recording, Seen]]:
+        if condition not in self._seen:
+            log.info("replaying %s", condition)
+            self._seen[condition] = [
+                (clip, self.pipelines[clip.fold].observe(self.conditions.frames(clip, condition)))
+                for clip in self.recordings(condition)
+            ]
+        return self._seen[condition]
+
+    def scored(
+        self,
+        condition: str,
+        settings: ExpressionSettings = DEFAULTS,
+        alter: Callable[[Observation], Observation] = lambda observation: observation,
+    ) -> Scored:
+        """`alter` changes each observation on its way to the recogniser."""
+        scored = []
+        for clip, seen in self.seen(condition):
+            altered = [(t, observation and alter(observation)) for t, observation in seen]
+            scored.append((clip, judge(altered, settings, self.pipelines[clip.fold].classifier)))
+        return scored
