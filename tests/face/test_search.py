@@ -34,7 +34,7 @@ def test_noise_and_flicker_in_a_still_room_leave_only_the_patrol():
 def test_a_change_is_looked_at_only_where_it_is():
     changed = wall().copy()
     changed[415:475, 560:620] = 255
-    assert [(w.x, w.y, w.side) for w in looks([changed] * 20)] == [(320, 240, 640), (440, 280, 400)]
+    assert [(w.x, w.y, w.side) for w in looks([changed] * 20)] == [(320, 240, 640), (480, 320, 320)]
 
 
 def test_endless_motion_is_searched_everywhere_at_a_bounded_rate():

@@ -7,6 +7,7 @@ an occluder bends the whole mesh, so a covered face is held by the tracker and t
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import numpy as np
 from mien.face import geometry
 from mien.face.encoder import Encoder
 from mien.face.mesh import Mesh, MeshFit
+from mien.face.network import cut
 from mien.face.observation import Observation
 from mien.face.pose import PoseEstimator
 from mien.face.tracker import Tracker
@@ -38,7 +40,12 @@ REGION_CHANGE = 0.08
 SLIP = 0.8
 DRIFT = 3.0
 CORRECTION = 0.5  # share of the error undone at each reading
+CLEARER = 0.5  # share of the cover that is left where the mesh is right after all
 SETTLING_READS = 4  # to pull a mesh that an occluder has bent onto the visible regions
+# A cut changes nearly every region at once, where a hand arrives by degrees.
+JUMP = 0.06
+JUMP_RATIO = 3.0  # over the frame before
+JUMP_MEMORY = 0.4  # seconds in which a clear face after a jump means a cut
 _EYES = slice(1 + geometry.REGIONS.index("left_eye"), 2 + geometry.REGIONS.index("right_eye"))
 
 
@@ -63,10 +70,14 @@ class Follower:
         self.economy = False
         self._tools, self._face = tools, face
         self._tracker = Tracker(tools.settings.pyramid_levels, tools.settings.simd)
+        self._take, self._unrest, self._jumped_at = 0, 0.0, -math.inf
+        self._confirmed = t
         self.observation = self.resume(grey, t, fit)
 
     def resume(self, grey: np.ndarray, t: float, fit: MeshFit) -> Observation:
         """Start again from a mesh."""
+        if self._jumped_at >= self._confirmed:
+            self._take, self._jumped_at = self._take + 1, -math.inf
         self._t = self._anchored = self._confirmed = t
         self._pose, self._visibility = PoseEstimator(fit.points), Visibility()
         self._adopt(grey, fit, restart=True)
@@ -81,6 +92,10 @@ class Follower:
             self._read()
             if self._reading.misplacement > SLIP and self._is_held():
                 self._correct(grey, CORRECTION)
+        if self._was_cut():
+            fit = self._tools.mesh.measure(grey, self._tracker.placement)
+            self._confirmed = self._jumped_at
+            return self.resume(grey, t, fit) if fit.score >= MIN_MESH_SCORE else None
         if self._needs_anchor() and not self._anchor(grey):
             return None
         return self._observe()
@@ -95,6 +110,13 @@ class Follower:
             or max(change[_EYES]) > EYE_CHANGE * patience
             or max(change) > REGION_CHANGE * patience
         )
+
+    def _was_cut(self) -> bool:
+        """Whether this may be someone else, or the same person at another time."""
+        before, self._unrest = self._unrest, sorted(self._tracker.change.tolist()[1:])[2]
+        if self._unrest > max(JUMP, JUMP_RATIO * before):
+            self._jumped_at = self._t
+        return self._t - self._jumped_at < JUMP_MEMORY and self._visibility.clear
 
     def _read(self) -> None:
         tracker = self._tracker
@@ -115,7 +137,9 @@ class Follower:
 
     def _needs_anchor(self) -> bool:
         age = (self._t - self._anchored) / (1 + self.economy)
-        if not self._is_held():
+        if self._jumped_at == self._t:
+            return True
+        if not self._is_held() or self._t - self._jumped_at < JUMP_MEMORY:
             return age > URGENT_GAP
         doubt = self._reading.misplacement > DRIFT or self._confirmed < self._anchored
         soon = self._pose.wants_anchor or (doubt and self._visibility.clear)
@@ -130,14 +154,21 @@ class Follower:
             return self._is_held() and self._t - self._confirmed < grace + ANCHOR_AGE
         self._confirmed = self._t
         if not self._is_held():
-            self._pose.anchor(fit.points)
-            self._adopt(grey, fit, restart=False)
+            is_trusted = is_better = True
+        elif self._visibility.clear:
+            is_trusted, is_better = True, self._reading.misplacement > DRIFT or self._disagrees(fit)
         else:
-            clear = self._visibility.clear
-            self._pose.anchor(fit.points, covered=not clear)
-            if clear and (self._reading.misplacement > DRIFT or self._disagrees(fit)):
-                self._adopt(grey, fit, restart=False)
+            is_trusted = is_better = self._disagrees(fit) and self._is_clearer_at(grey, fit)
+        self._pose.anchor(fit.points, covered=not is_trusted)
+        if is_better:
+            self._adopt(grey, fit, restart=False)
         return True
+
+    def _is_clearer_at(self, grey: np.ndarray, fit: MeshFit) -> bool:
+        """A patch that has slipped off the face looks covered too. The mesh's place tells which."""
+        patch = cut(grey, geometry.fit_head(fit.points).placement(), geometry.PATCH)
+        there = self._tools.encoder.read(patch)
+        return sum(there.coverage) < CLEARER * sum(self._reading.coverage)
 
     def _disagrees(self, fit: MeshFit) -> bool:
         """Small differences are the mesh's own jitter, which the patch is better without."""
@@ -169,5 +200,7 @@ class Follower:
             travel=tracker.travel.copy(),
             levels=self._reading.levels,
             features=self._reading.features,
+            coverage=self._reading.coverage,
+            take=self._take,
         )
         return self.observation

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -48,6 +49,10 @@ class Observation:
     features: np.ndarray
     # (9, 9): each region's motion since it was lately at rest, in face widths.
     travel: np.ndarray = field(default_factory=lambda: np.zeros((9, 9)))
+    # The share of each region that is covered, also where that is too little to hide it.
+    coverage: Sequence[float] = (0.0,) * len(REGIONS)
+    # Counts the cuts in a visit. What was learned of the face before one may not hold after it.
+    take: int = 0
 
     @property
     def occluded(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from mien.face import change
 from mien.face.detector import Window
 
-FINEST_SIDE = 400  # pixels; the detector is sure of a 60 px face in a window of this size
+FINEST_SIDE = 320  # pixels; the detector is sure of a 60 px face in a window of this size
 MAX_LEVEL_RATIO = 2.2  # from one size of window to the next
 OVERLAP = 0.33  # holds whole any face that is too small for the next size of window
 CHANGED_CELLS = 2  # fewer are noise

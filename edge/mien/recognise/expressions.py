@@ -36,7 +36,9 @@ class ExpressionRecogniser:
     def update(self, observation: Observation) -> list[Finding]:
         last, t = self._judged or observation, observation.t
         dt = t - last.t
-        if observation.hidden != last.hidden:
+        if observation.take != last.take:
+            self._rest = None
+        elif observation.hidden != last.hidden:
             self._steady_from = t + SETTLING
         elif self._judged and (
             dt < INTERVAL or (observation.features is last.features and not all(last.hidden))

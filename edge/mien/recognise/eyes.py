@@ -21,6 +21,7 @@ from mien.tuning import ActionSettings
 LEFT_EYE, RIGHT_EYE = map(geometry.REGIONS.index, ("left_eye", "right_eye"))
 DOWNWARD = MOTION_PARAMETERS.index("a3")
 UNCOVER_TIME = 0.25  # seconds after an eye was hidden in which an edge may still be crossing it
+TOUCHED = 0.12  # share of an eye; a fingertip there can make one eye differ from the other
 
 CLOSING_TIME = 0.21  # seconds in which a blink's lids fall
 LONGEST_BLINK = 0.6  # seconds
@@ -127,7 +128,9 @@ class Eyes:
             rest.excess(closure, dt) / (1 - rest.level)
             for rest, closure in zip(self._rests, levels, strict=False)
         )
-        held = self._hold((min(left, right) / SHUT, _wink(left, right), _wink(right, left)), dt)
+        is_touched = max(observation.coverage[eye] for eye in (LEFT_EYE, RIGHT_EYE)) > TOUCHED
+        winks = (None, None) if is_touched else (_wink(left, right), _wink(right, left))
+        held = self._hold((min(left, right) / SHUT, *winks), dt)
         if held:
             self._blinks.interrupt()
             return held

@@ -20,10 +20,16 @@ class Interpreter:
             if tuning.expressions.recogniser == "rules"
             else ExpressionRecogniser(tuning.expressions, classifier)
         )
-        self._gestures = GestureRecogniser(tuning.gestures)
-        self._actions = ActionRecogniser(tuning.actions)
+        self._tuning = tuning
+        self._start_take()
+
+    def _start_take(self) -> None:
+        self._gestures = GestureRecogniser(self._tuning.gestures)
+        self._actions = ActionRecogniser(self._tuning.actions)
 
     def update(self, observation: Observation) -> list[Finding]:
+        if observation.take != self.observation.take:
+            self._start_take()
         self.observation = observation
         return [
             *self.expressions.update(observation),

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mien.events import CLASSES
+from mien.recognise.episodes import Episodes
+from mien.tuning import ExpressionSettings
+
+
+def play(script, fps=15, steady=True, **options):
+    """Each step is (seconds, class, probability); neutral has the remainder."""
+    episodes, t, found = Episodes(ExpressionSettings(**options)), 0, []
+    for seconds, name, probability in script:
+        probabilities = np.zeros(len(CLASSES))
+        probabilities[CLASSES.index(name)] = probability
+        probabilities[-1] += 1 - probability
+        for _ in range(round(seconds * fps)):
+            t += 1 / fps
+            found += [(t, f) for f in episodes.update(probabilities.tolist(), t, 1 / fps, steady)]
+    return found + [(t, finding) for finding in episodes.finish()]
+
+
+def names(found):
+    return [f"{finding.event_type} {finding.phase}" for _, finding in found]
+
+
+def episode(name):
+    return [f"{name} {phase}" for phase in ("begin", "apex", "end")]
+
+
+@pytest.mark.parametrize("fps", [10, 15, 30])
+def test_a_smile_held_for_20_seconds_with_dips_is_one_prompt_episode(fps):
+    held = [(3.8, "happiness", 0.95), (0.2, "neutral", 1)] * 5
+    found = play([(1, "neutral", 1), *held, (2, "neutral", 1)], fps)
+    assert names(found) == episode("happiness")
+    assert 1 < found[0][0] < 1.25 and 20.8 < found[-1][0] < 21.8
+
+
+def test_a_flicker_or_a_lasting_doubt_is_no_episode():
+    assert play([(1, "neutral", 1), (0.07, "surprise", 0.8), (1, "neutral", 1)] * 5) == []
+    assert play([(30, "sadness", 0.3)]) == []
+
+
+def test_nothing_begins_while_the_view_is_changing():
+    assert play([(2, "disgust", 0.99)], steady=False) == []
+
+
+def test_one_expression_ends_before_the_next_begins():
+    found = play([(1, "surprise", 0.9), (2, "happiness", 0.9)])
+    assert names(found) == episode("surprise") + episode("happiness")
+
+
+def test_a_disabled_expression_is_not_reported_and_the_others_are():
+    script = [(1, "fear", 0.9), (1, "neutral", 1), (1, "happiness", 0.9)]
+    assert names(play(script, disabled=("fear",))) == episode("happiness")
+
+
+def test_sensitivity_trades_misses_for_false_events():
+    script = [s for p in np.arange(0.3, 1, 0.1) for s in ((1, "anger", p), (1, "neutral", 1))]
+    counts = [len(play(script, sensitivity=s)) for s in (0, 0.5, 1)]
+    assert counts[0] < counts[1] < counts[2]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(st.floats(0, 1), st.sampled_from(CLASSES), st.floats(0, 1)), max_size=12))
+def test_every_begin_gets_one_end_and_episodes_never_overlap(script):
+    current = None
+    for _, finding in play(script):
+        assert current == (None if finding.phase == "begin" else finding.event_type)
+        assert 0 <= finding.confidence <= 1
+        current = None if finding.phase == "end" else finding.event_type
+    assert current is None

@@ -1,0 +1,141 @@
+"""The whole pipeline on real faces that no model here was trained on."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from mien import FaceSettings, MienError, Sensor, Tuning, assets
+from mien.source.frame import Frame
+from tests.support.stage import performance, staged
+from tools.evaluation import moves
+from tools.evaluation.expressions.runs import Pipeline
+from tools.evaluation.replays import events_of, read
+
+SMILE = ["happiness begin", "happiness apex", "happiness end"]
+
+
+@cache
+def sample(name="single_face.mp4"):
+    return list(read(assets.fetch(name)))
+
+
+def timed(images, fps=30):
+    return [Frame(image, index / fps) for index, image in enumerate(images)]
+
+
+def named(events, kind="expression"):
+    return [f"{e.event_type} {e.phase or ''}".strip() for e in events if e.kind == kind]
+
+
+def test_the_smile_is_one_episode_within_one_visit():
+    events = events_of(Sensor(), sample())
+    assert named(events) == SMILE
+    assert (events[0].event_type, events[-1].event_type) == ("face_found", "face_lost")
+    assert [event.seq for event in events] == list(range(1, len(events) + 1))
+    assert len({event.episode for event in events if event.phase}) == 1
+
+
+def test_a_replay_repeats_with_and_without_simd():
+    def steady(sensor):
+        events = events_of(sensor, sample())
+        return [replace(event, id="", episode="", time="") for event in events]
+
+    assert steady(Sensor()) == steady(Sensor()) == steady(Sensor(Tuning(FaceSettings(simd=False))))
+
+
+def test_evaluation_sees_the_episodes_that_the_sensor_reports():
+    frames = sample("WolfgangLanger_Pexels.mp4")
+    begun = [(e.event_type, e.t) for e in events_of(Sensor(), frames) if e.phase == "begin"]
+    episodes = Pipeline(None).run(frames).episodes
+    assert begun and begun == [(episode.name, round(episode.begin, 3)) for episode in episodes]
+
+
+def test_a_smile_held_for_20_seconds_is_one_episode():
+    images = [frame.image for frame in sample()]
+    held = (images[-10:] + images[:-11:-1]) * 15
+    assert named(events_of(Sensor(), timed(images[::2] + held, 15))) == SMILE
+
+
+def test_someone_who_arrives_smiling_gets_a_smile_and_nothing_on_relaxing():
+    images = [frame.image for frame in sample()]
+    events = events_of(Sensor(), timed(images[::-1] + images[:1] * 120))
+    assert named(events) == SMILE
+    begin, _, end = (event.t for event in events if event.phase)
+    assert begin < 0.5 and end < 3.2
+
+
+def test_flicker_and_jumps_in_exposure_are_neutral():
+    rest = sample()[0].image
+    gains = [(1 + 0.08 * math.sin(k * 2.1)) * (1, 0.4, 1.3)[k // 30] for k in range(90)]
+    events = events_of(Sensor(), timed(cv2.convertScaleAbs(rest, alpha=gain) for gain in gains))
+    assert [event.event_type for event in events] == ["face_found", "face_lost"]
+
+
+def test_another_person_in_the_same_place_is_not_an_action_or_a_gesture():
+    images = [staged((who, 320, 240, width)) for who, width in (("astronaut", 130), ("man", 150))]
+    events = events_of(Sensor(), timed([image for image in images * 2 for _ in range(30)], 15))
+    assert named(events, "action") == named(events, "gesture") == []
+    assert {event.event_type for event in events if event.phase} <= {"happiness"}
+
+
+def test_a_real_hand_is_flagged_while_the_face_stays_tracked():
+    sensor, covered = Sensor(), {}
+    for image, t in sample("WolfgangLanger_Pexels.mp4"):
+        sensor.update(image, t)
+        (face,) = sensor.faces()
+        assert face.face == 1
+        covered[t] = face.occluded
+    # From 6 s the hand rests on the cheek and chin, with half of the mouth showing.
+    assert np.mean(["mouth" in regions for t, regions in covered.items() if 3 < t < 6]) > 0.9
+    assert all(regions for t, regions in covered.items() if 3 < t < 9)
+    assert not any(regions for t, regions in covered.items() if t < 1 or 11 < t < 18)
+
+
+@pytest.mark.parametrize("fps", [15, 30])
+@pytest.mark.parametrize("mask", [False, True])
+@pytest.mark.parametrize("gesture", ["nod", "shake"])
+def test_a_rendered_bout_is_one_event(gesture, mask, fps):
+    path = moves.swinging(gesture, 2, 10, np.random.default_rng(0)).path
+    images = [image for image, _ in performance(path, mask)][:: 30 // fps]
+    events = events_of(Sensor(), timed(images, fps))
+    assert [event.event_type for event in events[1:-1]] == [gesture]
+    assert ("mouth" in events[1].occluded) == mask
+
+
+@pytest.mark.parametrize("gesture", ["turn_left", "tilt_left"])
+def test_left_is_the_persons_own_in_a_mirror_too(gesture):
+    images = [image for image, _ in performance(moves.held(gesture, np.random.default_rng(0)).path)]
+    flipped = timed(cv2.flip(image, 1) for image in images)
+    assert named(events_of(Sensor(), timed(images)), "gesture") == [gesture]
+    assert named(events_of(Sensor(), flipped), "gesture") == [gesture.replace("left", "right")]
+    mirror = Sensor(Tuning(FaceSettings(mirrored=True)))
+    assert named(events_of(mirror, flipped), "gesture") == [gesture]
+
+
+@pytest.mark.parametrize(
+    "image",
+    [None, *(np.zeros(s, np.uint8) for s in (9, (0, 9), (9, 9, 4), (1, 8193))), np.zeros((9, 9))],
+)
+def test_what_is_no_picture_is_refused(image):
+    with pytest.raises(MienError, match="frame"):
+        Sensor().update(image, 0)
+
+
+@pytest.mark.parametrize("t", [0.5, math.nan, math.inf])
+def test_a_time_that_does_not_rise_is_refused(t):
+    sensor = Sensor()
+    sensor.update(sample()[0].image, 1)
+    with pytest.raises(MienError, match="times must rise"):
+        sensor.update(sample()[0].image, t)
+
+
+def test_frames_of_any_size_and_stride_are_taken():
+    rng, sensor, face = np.random.default_rng(0), Sensor(), sample()[0].image
+    views = [face, face[::-1], face[:, ::2], face.T, face[:1, :1], face[:3], face[:, :2], face]
+    noise = [rng.integers(256, size=rng.integers(1, 300, 2), dtype=np.uint8) for _ in range(10)]
+    presence = named(events_of(sensor, timed(views + noise)), "presence")
+    assert presence.count("face_found") == presence.count("face_lost") >= 2
