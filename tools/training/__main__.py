@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tools import corpus, peer
+from tools import cores, corpus, peer
 from tools.training import bank, classifier_fit, crops, encoder_fit, examples, save, travel
 
 log = logging.getLogger(__name__)
 REPOSITORY = Path(__file__).resolve().parents[2]
 SEED = 1
-GROUPS = 90_000
+GROUPS = 70_000
 ENCODER_STEPS = 7000
 CLASSIFIER_GROUPS = 25_000
 CLASSIFIER_STEPS = 1500
@@ -34,7 +34,7 @@ def prepare(data: Path, task: Path, cache: Path) -> list[np.ndarray]:
     if not (cache / "bank/samples.npy").exists():
         log.info("augmenting %d clips", len(clips))
         bank.build(clips, GROUPS, SEED, cache / "bank")
-    return [travel.load(clip, cache) for clip in clips]
+    return cores.each(lambda clip: travel.load(clip, cache), clips)
 
 
 def train(cache: Path, travels: list[np.ndarray], left_out: int | None, folder: Path) -> None:

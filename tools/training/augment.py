@@ -116,7 +116,7 @@ class Setting:
 
     @classmethod
     def draw(cls, rng: Generator) -> Setting:
-        turn = rng.normal(0, (0.3, 0.17)) * rng.choice([0.3, 1])
+        turn = rng.normal(0, (0.3, 0.17)).clip(-0.5, 0.5) * rng.choice([0.3, 1])
         side, top, relief_x, relief_y = rng.normal(0, (0.35, 0.2, 0.12, 0.12)).tolist()
         slope_y, slope_x = np.clip(np.gradient(_DEPTH), -1.5, 1.5)
         light = side * _U + top * _V + relief_x * slope_x + relief_y * slope_y

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from mien.events import CLASSES
 from mien.face.geometry import MIRRORED_REGIONS, PATCH, REGIONS
+from tools import cores
 from tools.corpus import FOLDS
 from tools.training import augment, measures, occluders
 from tools.training.crops import MARGIN, Crops
@@ -19,6 +20,7 @@ from tools.training.crops import MARGIN, Crops
 GROUP = 5
 SHARES = {"pedfe": 0.72, "speech": 0.16, "portraits": 0.12}
 OCCLUDERS_A_FOLD = 2500
+SHARD = 500  # groups with a seed of their own
 EYES = measures.LEVEL_REGIONS[:2]
 SAMPLE = np.dtype(
     [
@@ -64,7 +66,7 @@ class _Props:
 
 class _Maker:
     def __init__(self, rng: Generator, clips: list[Crops]) -> None:
-        self._rng, self._clips = rng, clips
+        self.rng, self._clips = rng, clips
         self._props = [
             _Props(rng, [clip for clip in clips if clip.recording.fold == fold])
             for fold in range(FOLDS)
@@ -85,13 +87,13 @@ class _Maker:
         """Shifts towards another person's proportions, and what they add to the measures."""
         shape, measured = self._builds[clip.recording.collection, clip.recording.person]
         others = self._builds_by_fold[clip.recording.fold]
-        other_shape, other_measured = others[self._rng.integers(len(others))]
-        share = self._rng.uniform(-0.3, 1.1)
+        other_shape, other_measured = others[self.rng.integers(len(others))]
+        share = self.rng.uniform(-0.3, 1.1)
         shifts = augment.shifts(shape, shape + share * (other_shape - shape), reach=6)
         return shifts, share * (other_measured - measured) * measures.BUILD
 
     def _frames(self, number: int) -> list[tuple[int, int]]:
-        rng, clip = self._rng, self._clips[number]
+        rng, clip = self.rng, self._clips[number]
         others = self._rests[clip.recording.collection, clip.recording.person]
         other = others[rng.integers(len(others))]
         calm = self._clips[other].resting + 1e-9
@@ -103,7 +105,7 @@ class _Maker:
 
     def _wink(self, clip: Crops, face: np.ndarray, measured: np.ndarray) -> None:
         """Give one eye the lids of the clip's deepest blink: the data has no winks of its own."""
-        side = int(self._rng.integers(2))
+        side = int(self.rng.integers(2))
         blink = int(clip.measures[:, EYES[side], 0].argmax())
         if clip.measures[blink, EYES[side], 0] > 0.7:
             y, x = np.ogrid[: len(face), : len(face)]
@@ -112,7 +114,7 @@ class _Maker:
             measured[EYES[side]] = clip.measures[blink, EYES[side]]
 
     def _hide(self, scene: np.ndarray, props: _Props, chance: float) -> tuple[np.ndarray, ...]:
-        rng, roll = self._rng, self._rng.random()
+        rng, roll = self.rng, self.rng.random()
         if roll > chance:
             return scene, np.zeros(len(REGIONS))
         if roll < 0.03 * chance:
@@ -124,7 +126,7 @@ class _Maker:
         return augment.occlude(rng, scene, occluder), augment.coverage(occluder[..., 1])
 
     def fill(self, number: int, patches: np.ndarray, samples: np.ndarray) -> None:
-        rng, first = self._rng, self._clips[number]
+        rng, first = self.rng, self._clips[number]
         props = self._props[first.recording.fold]
         donor = props.donors[rng.integers(len(props.donors))]
         frames, (build, rebuilt) = self._frames(number), self._rebuild(first)
@@ -175,15 +177,22 @@ def _chances(clips: list[Crops]) -> np.ndarray:
 
 
 def build(clips: list[Crops], groups: int, seed: int, folder: Path) -> None:
+    """On every core, with the same result on any number of them."""
     folder.mkdir(parents=True, exist_ok=True)
-    rng = np.random.default_rng(seed)
-    maker, samples = _Maker(rng, clips), np.zeros((groups, GROUP), SAMPLE)
     shape = (groups, GROUP, PATCH, PATCH)
     patches = np.lib.format.open_memmap(folder / "patches.npy", "w+", np.uint8, shape)
-    for group, number in enumerate(rng.choice(len(clips), groups, p=_chances(clips))):
-        maker.fill(number, patches[group], samples[group])
+    maker, chances = _Maker(np.random.default_rng(seed), clips), _chances(clips)
+
+    def fill_shard(start: int) -> np.ndarray:
+        rows, maker.rng = patches[start : start + SHARD], np.random.default_rng([seed, 1, start])
+        samples = np.zeros(rows.shape[:2], SAMPLE)
+        for group, clip in enumerate(maker.rng.choice(len(clips), len(rows), p=chances)):
+            maker.fill(clip, rows[group], samples[group])
+        return samples
+
+    samples = cores.each(fill_shard, range(0, groups, SHARD))
     patches.flush()
-    np.save(folder / "samples.npy", samples)
+    np.save(folder / "samples.npy", np.concatenate(samples))
 
 
 def load(folder: Path) -> tuple[np.ndarray, np.ndarray]:

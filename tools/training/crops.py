@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from mien.face.geometry import PATCH, compose, face_width, fit_head, transform
+from tools import cores
 from tools.corpus import Recording
 from tools.training import measures
 from tools.training.strength import strengths
@@ -107,9 +108,9 @@ def _rate_strength(clips: list[Crops]) -> None:
 
 def load(recordings: list[Recording], cache: Path) -> list[Crops]:
     clips: dict[str, list[Crops]] = defaultdict(list)
-    for recording in recordings:
-        if len((clip := _cached(recording, cache)).frames):
-            clips[recording.collection].append(clip)
+    for clip in cores.each(lambda recording: _cached(recording, cache), recordings):
+        if len(clip.frames):
+            clips[clip.recording.collection].append(clip)
     _rate_strength(clips["pedfe"])
     pairs = map(_pair_portraits, clips["portraits"][::2], clips["portraits"][1::2])
     return [*pairs, *clips["speech"], *clips["pedfe"]]

@@ -14,9 +14,12 @@ from mien.face.geometry import REGIONS
 from tools.training import measures, pairs
 from tools.training.bank import GROUP
 from tools.training.encoder_net import ERROR_UNIT, FEATURES, EncoderNet, PerRegion
+from tools.training.muon import Muon
 
 log = logging.getLogger(__name__)
 GROUPS_A_STEP = 24
+RATE, WEIGHT_DECAY = 8e-3, 0.08
+WARM_UP = 40  # steps
 HIDDEN = 0.5  # a region is hidden when this share of it is covered
 
 
@@ -58,8 +61,7 @@ class Objective(nn.Module):
         return (loss * self.taught[:, None, None] * seen[..., None]).sum(-1).mean()
 
     def forward(self, net: EncoderNet, patches: Tensor, samples: np.ndarray) -> dict[str, Tensor]:
-        with torch.autocast("cpu", torch.bfloat16):
-            features, coverage, error = net(patches)
+        features, coverage, error = net(patches)
         covered = field(samples, "coverage").flatten(0, 1).T.clamp(0, 1)
         visible = (covered < HIDDEN).float()
         true_error = field(samples, "error").flatten(0, 1)
@@ -78,6 +80,13 @@ class Objective(nn.Module):
         }
 
 
+def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
+    weights, others = [], []
+    for name, parameter in model.named_parameters():
+        (weights if name.endswith("weight") and parameter.ndim > 1 else others).append(parameter)
+    return [Muon(weights, WEIGHT_DECAY), torch.optim.Adam(others, fused=True)]
+
+
 def fit(
     patches: np.ndarray, samples: np.ndarray, groups: np.ndarray, steps: int, seed: int
 ) -> tuple[EncoderNet, Objective]:
@@ -85,21 +94,18 @@ def fit(
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     net, objective = EncoderNet().to(memory_format=torch.channels_last), Objective(samples[groups])
-    parameters = [*net.parameters(), *objective.parameters()]
-    optimiser = torch.optim.AdamW(parameters, weight_decay=0.08, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 5e-3, total_steps=steps, pct_start=0.1, cycle_momentum=False
-    )
+    optimisers = _optimisers(nn.ModuleList([net, objective]))
     epochs = steps * GROUPS_A_STEP // len(groups) + 1
     order = np.concatenate([rng.permutation(groups) for _ in range(epochs)])
     running = torch.zeros(5)
     for step, batch in enumerate(order[: steps * GROUPS_A_STEP].reshape(steps, -1), 1):
         losses = objective(net, torch.from_numpy(patches[batch]).flatten(0, 1), samples[batch])
         values = torch.stack(list(losses.values()))
-        optimiser.zero_grad()
         values.sum().backward()
-        optimiser.step()
-        schedule.step()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = RATE * min(step / WARM_UP, 1 - (step - 1) / steps)
+            optimiser.step()
+            optimiser.zero_grad()
         running += (values.detach() - running) / min(step, 200)
         if step % 1000 == 0:
             log.info("step %d: %s", step, dict(zip(losses, running.numpy().round(3), strict=True)))
@@ -111,8 +117,7 @@ def encode(net: EncoderNet, patches: np.ndarray, groups: np.ndarray) -> tuple[Te
     """Features (groups, GROUP, 9, FEATURES) and coverage (groups, GROUP, 9) of part of a bank."""
     features, coverage = [], []
     for batch in np.array_split(groups, len(groups) // 32 + 1):
-        with torch.autocast("cpu", torch.bfloat16):
-            read, logits, _ = net(torch.from_numpy(patches[batch]).flatten(0, 1))
+        read, logits, _ = net(torch.from_numpy(patches[batch]).flatten(0, 1))
         features.append(read.transpose(0, 1).reshape(-1, GROUP, len(REGIONS), FEATURES))
         coverage.append(logits.T.sigmoid().reshape(-1, GROUP, len(REGIONS)))
     return torch.cat(features), torch.cat(coverage)

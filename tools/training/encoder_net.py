@@ -76,6 +76,6 @@ class EncoderNet(nn.Module):
         chosen = torch.tensor(REGION_CELLS).flatten()
         flat = self.dropout(cells).permute(0, 2, 3, 1).flatten(1, 2)
         regions = flat.index_select(1, chosen).view(len(grey), len(REGIONS), -1).transpose(0, 1)
-        out = self.region_out(self.region_hidden(regions).relu()).float()
+        out = self.region_out(self.region_hidden(regions).relu())
         coverage = out[..., FEATURES] + overview[:, : len(REGIONS)].T
-        return out[..., :FEATURES], coverage, overview[:, len(REGIONS) :].float() * ERROR_UNIT
+        return out[..., :FEATURES], coverage, overview[:, len(REGIONS) :] * ERROR_UNIT

@@ -26,7 +26,9 @@ CONDITIONS = ("posed", "genuine", "sway", "15fps", "80px")
 
 
 def choices(study: Study) -> str:
-    rows = [[c, len(study.recordings(c)), scores.forced_choice(study.scored(c))] for c in CONDITIONS]
+    rows = [
+        [c, len(study.recordings(c)), scores.forced_choice(study.scored(c))] for c in CONDITIONS
+    ]
     return scores.table(["clips", "number", "forced choice"], rows)
 
 

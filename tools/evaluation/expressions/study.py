@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mien.face.observation import Observation
 from mien.tuning import ExpressionSettings
-from tools import corpus
+from tools import cores, corpus
 from tools.corpus import Recording
 from tools.evaluation.expressions.conditions import Conditions
 from tools.evaluation.expressions.runs import Pipeline, Seen, judge
@@ -41,11 +41,13 @@ class Study:
     def seen(self, condition: str) -> list[tuple[Recording, Seen]]:
         if condition not in self._seen:
             log.info("replaying %s", condition)
-            self._seen[condition] = [
-                (clip, self.pipelines[clip.fold].observe(self.conditions.frames(clip, condition)))
-                for clip in self.recordings(condition)
-            ]
+            clips = self.recordings(condition)
+            seen = cores.each(lambda clip: self._observe(clip, condition), clips)
+            self._seen[condition] = list(zip(clips, seen, strict=True))
         return self._seen[condition]
+
+    def _observe(self, clip: Recording, condition: str) -> Seen:
+        return self.pipelines[clip.fold].observe(self.conditions.frames(clip, condition))
 
     def scored(
         self,
