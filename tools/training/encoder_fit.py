@@ -17,8 +17,8 @@ from tools.training.encoder_net import ERROR_UNIT, FEATURES, EncoderNet, PerRegi
 from tools.training.muon import Muon
 
 log = logging.getLogger(__name__)
-GROUPS_A_STEP = 24
-RATE, WEIGHT_DECAY = 8e-3, 0.08
+GROUPS_A_STEP = 16
+RATE, WEIGHT_DECAY = 1e-2, 0.15
 WARM_UP = 40  # steps
 HIDDEN = 0.5  # a region is hidden when this share of it is covered
 

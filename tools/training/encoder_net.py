@@ -58,6 +58,7 @@ class EncoderNet(nn.Module):
             *_convolution(32, 32, 3, 1),
             *_convolution(32, CHANNELS, 4, 2),
         )
+        self.context = nn.Sequential(*_convolution(CHANNELS, CHANNELS, 3, 1))
         self.overview = nn.Sequential(*_convolution(CHANNELS, 48, 4, 2))
         self.overview_hidden = nn.Linear(48 * 16, 64)
         self.overview_out = nn.Linear(64, len(REGIONS) + 6)
@@ -72,6 +73,7 @@ class EncoderNet(nn.Module):
         mean = grey[..., 24:72, 24:72].mean(dim=(2, 3), keepdim=True) + 1
         picture = (grey - mean) / (grey + mean)  # the same at any exposure
         cells = self.trunk(picture.contiguous(memory_format=torch.channels_last))
+        cells = cells + self.context(cells)
         overview = self.overview_out(self.overview_hidden(self.overview(cells).flatten(1)).relu())
         chosen = torch.tensor(REGION_CELLS).flatten()
         flat = self.dropout(cells).permute(0, 2, 3, 1).flatten(1, 2)
