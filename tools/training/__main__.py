@@ -19,7 +19,7 @@ from tools.training import bank, classifier_fit, crops, encoder_fit, examples, s
 log = logging.getLogger(__name__)
 REPOSITORY = Path(__file__).resolve().parents[2]
 SEED = 1
-GROUPS = 70_000
+GROUPS = 56_000
 ENCODER_STEPS = 7000
 CLASSIFIER_GROUPS = 25_000
 CLASSIFIER_STEPS = 1500

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mien.face.geometry import CENTRE, PATCH, REGION_BOXES
+from tools.training import relief
 from tools.training.crops import MARGIN, SIDE
 from tools.training.occluders import X, Y, clouds, lenses
 
@@ -18,9 +19,6 @@ _CELLS = np.stack(np.meshgrid(*[(np.arange(GRID) + 0.5) * SIDE / GRID - 0.5] * 2
 _CELLS = _CELLS.reshape(-1, 2).astype(np.float32)
 _PIXELS = np.stack(np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2), -1)
 _U, _V = (X - 47.5) / 48, (Y - 47.5) / 48
-# An average face's distance behind the patch's plane: a dome with a nose.
-_NOSE = np.exp(-(((X - 47.5) / 7) ** 2) - ((Y - 44) / np.where(Y < 44, 14, 6)) ** 2)
-_DEPTH = (np.minimum(30 * abs(_U / 0.8) ** 3, 30) + 6 * _V**2 - 6 - 13 * _NOSE).astype("f4")
 _SKIN = (slice(MARGIN + 30, MARGIN + 75), slice(MARGIN + 28, MARGIN + 68))
 _BOXES = np.zeros((len(REGION_BOXES), PATCH, PATCH), np.float32)
 for _box, (_left, _top, _right, _bottom) in zip(_BOXES, REGION_BOXES.values(), strict=True):
@@ -53,12 +51,14 @@ def relative(image: np.ndarray) -> np.ndarray:
     return image * np.float32(1 / (cv2.mean(image[_SKIN])[0] + 1))
 
 
-def cut_out(image: np.ndarray) -> np.ndarray:
-    """1 well inside a PEDFE face, fading to 0 before the edge of its cut."""
+def cut_out(image: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """1 well inside a face, fading to 0 before its outline or the edge of PEDFE's cut."""
+    face, inside = np.zeros((2, *image.shape), np.uint8)
+    centre = shape.mean(axis=0)
+    cv2.fillConvexPoly(face, cv2.convexHull(np.int32(centre + 1.06 * (shape - centre))), 1)
     outlines, _ = cv2.findContours(
-        (image > BLACK).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        face * (image > BLACK), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
-    inside = np.zeros(image.shape, np.uint8)
     if outlines:
         cv2.fillConvexPoly(inside, cv2.convexHull(max(outlines, key=len)), 255)
     return cv2.blur(cv2.erode(inside, np.ones((7, 7), np.uint8)), (5, 5)) * np.float32(1 / 255)
@@ -80,16 +80,17 @@ class Disguise:
     ) -> Disguise:
         """`wearer` and `donor` are each a resting crop and its shape."""
         own, other = relative(wearer[0]), reshape(relative(donor[0]), donor[1], wearer[1])
-        inside, blur = cut_out(wearer[0]), rng.uniform(0.7, 3)
+        inside, blur = cut_out(*wearer), rng.uniform(0.7, 3)
         log_gain = cv2.GaussianBlur(np.log((other + 0.15) / (own + 0.15)) * inside, (0, 0), blur)
-        share = rng.uniform(0.3, 1) if rng.random() < 0.6 else 0
+        share = rng.uniform(0.3, 1) if rng.random() < 0.7 else 0
         gain = np.exp(share * np.clip(log_gain, -0.8, 0.8))
         return cls(np.dstack([other, gain]).astype(np.float32), wearer[1])
 
     def apply(self, image: np.ndarray, shape: np.ndarray, fill: bool) -> np.ndarray:
+        """With `fill`, all round the face is the donor's."""
         donor, gain = cv2.split(reshape(self.layers, self.shape, shape))
         face = relative(image) * gain
-        return donor + (face - donor) * cut_out(image) if fill else face
+        return donor + (face - donor) * cut_out(image, shape) if fill else face
 
 
 def _glasses(rng: Generator) -> np.ndarray:
@@ -111,17 +112,17 @@ def _surroundings(rng: Generator) -> np.ndarray:
 class Setting:
     """Pose and light, which a group of frames usually shares."""
 
-    turn: np.ndarray  # tangents of extra yaw and pitch
+    parallax: tuple[np.ndarray, np.ndarray]
     light: np.ndarray
 
     @classmethod
     def draw(cls, rng: Generator) -> Setting:
-        turn = rng.normal(0, (0.3, 0.17)).clip(-0.5, 0.5) * rng.choice([0.3, 1])
+        turn = rng.normal(0, 0.28, 2).clip(-0.5, 0.5) * rng.choice([0.25, 1])
         side, top, relief_x, relief_y = rng.normal(0, (0.35, 0.2, 0.12, 0.12)).tolist()
-        slope_y, slope_x = np.clip(np.gradient(_DEPTH), -1.5, 1.5)
-        light = side * _U + top * _V + relief_x * slope_x + relief_y * slope_y
+        light = side * _U + top * _V + relief_x * relief.SLOPE_X + relief_y * relief.SLOPE_Y
         light += rng.uniform(0, 0.15) * clouds(rng, int(rng.integers(3, 9)))
-        return cls(turn, np.exp(light * rng.choice([0.4, 1.2])).astype(np.float32))
+        gain = np.exp(light * rng.choice([0.4, 1.2])).astype(np.float32)
+        return cls(relief.parallax(*turn.tolist()), gain)
 
 
 class Look:
@@ -149,9 +150,8 @@ class Look:
     def pose(self, face: np.ndarray, setting: Setting, error: np.ndarray) -> np.ndarray:
         """The patch of a crop, lit and turned, and misplaced by the 2x3 `error`."""
         (xx, xy, x0), (yx, yy, y0) = error.tolist()
-        yaw, pitch = setting.turn.tolist()
-        x = self._x + xx * _U + xy * _V + x0 + yaw * _DEPTH
-        y = self._y + yx * _U + yy * _V + y0 + pitch * _DEPTH
+        x = self._x + xx * _U + xy * _V + x0 + setting.parallax[0]
+        y = self._y + yx * _U + yy * _V + y0 + setting.parallax[1]
         x = 2 * float(CENTRE[0]) - x if self.mirrored else x
         patch = cv2.remap(face, x + MARGIN, y + MARGIN, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
         return np.asarray(patch * (self._glasses * self._outline) * setting.light + self._backdrop)

@@ -18,7 +18,7 @@ from tools.training.crops import MARGIN, Crops
 
 # A group is the clip's start, a resting frame from another of the person's clips, and three more.
 GROUP = 5
-SHARES = {"pedfe": 0.72, "speech": 0.16, "portraits": 0.12}
+SHARES = {"pedfe": 0.74, "speech": 0.14, "portraits": 0.12}
 OCCLUDERS_A_FOLD = 2500
 SHARD = 500  # groups with a seed of their own
 EYES = measures.LEVEL_REGIONS[:2]
@@ -60,6 +60,13 @@ class _Props:
     def __init__(self, rng: Generator, clips: list[Crops]) -> None:
         portraits = [clip for clip in clips if clip.recording.collection == "portraits"]
         self.donors = [(clip.images[0], clip.shapes[0]) for clip in portraits]
+        # So that skin does not tell which collection a frame is from, and hence its class.
+        sitters = {c.recording.person: c for c in clips if c.recording.clear and c.resting[0]}
+        for clip in sitters.values():
+            wearer = clip.images[0], clip.shapes[0]
+            disguise = augment.Disguise.fit(rng, wearer, self.donors[rng.integers(len(portraits))])
+            face = disguise.apply(*wearer, fill=True)
+            self.donors.append((cv2.convertScaleAbs(face, alpha=100), clip.shapes[0]))
         self.photos = [part for clip in portraits for part in _faceless_parts(clip.recording.path)]
         self.occluders = [occluders.draw(rng, self.photos) for _ in range(OCCLUDERS_A_FOLD)]
 
@@ -134,15 +141,15 @@ class _Maker:
         wearer = self._clips[index].images[frame], self._clips[index].shapes[frame]
         disguise = augment.Disguise.fit(rng, wearer, donor)
         look, setting = augment.Look(rng, build), augment.Setting.draw(rng)
+        cut = first.recording.collection == "pedfe" or rng.random() < 0.7
         offset = augment.misplacement(rng, 0.7)
         for slot, (index, frame) in enumerate(frames):
             clip, recording = self._clips[index], self._clips[index].recording
-            cut = recording.collection == "pedfe"
             face = disguise.apply(clip.images[frame], clip.shapes[frame], fill=cut)
             measured = clip.measures[frame] + rebuilt
             if slot and rng.random() < 0.08:
                 self._wink(clip, face, measured)
-            if slot and rng.random() < 0.12:
+            if slot and rng.random() < 0.25:
                 setting = augment.Setting.draw(rng)
             error = offset + augment.misplacement(rng, 3 if slot and rng.random() < 0.17 else 0.6)
             scene = look.pose(face, setting, error)

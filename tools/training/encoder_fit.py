@@ -108,7 +108,11 @@ def fit(
             optimiser.zero_grad()
         running += (values.detach() - running) / min(step, 200)
         if step % 1000 == 0:
-            log.info("step %d: %s", step, dict(zip(losses, running.numpy().round(3), strict=True)))
+            log.info(
+                "step %d: %s",
+                step,
+                dict(zip(losses, running.double().numpy().round(3).tolist(), strict=True)),
+            )
     return net.eval(), objective.eval()
 
 
