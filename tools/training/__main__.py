@@ -9,6 +9,7 @@ import argparse
 import logging
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,13 +21,21 @@ log = logging.getLogger(__name__)
 REPOSITORY = Path(__file__).resolve().parents[2]
 SEED = 1
 GROUPS = 56_000
-ENCODER_STEPS = 7000
-CLASSIFIER_GROUPS = 25_000
+ENCODER_STEPS = 9000
+FOLD_STEPS = 6000  # five models at the full length would take too long
+CLASSIFIER_GROUPS = 20_000
 CLASSIFIER_STEPS = 1500
 
 
-def prepare(data: Path, task: Path, cache: Path) -> list[np.ndarray]:
-    """Fill the cache with labels, crops and the bank. Returns each clip's tracked motion."""
+class Clips(NamedTuple):
+    """What the bank does not hold of each clip."""
+
+    travels: list[np.ndarray]
+    posed: np.ndarray
+
+
+def prepare(data: Path, task: Path, cache: Path) -> Clips:
+    """Fill the cache with labels, crops and the bank."""
     log.info("model-labelling")
     command = [peer.python(cache), "-m", "tools.training.label", data, task, cache / "labels"]
     subprocess.run(command, check=True, cwd=REPOSITORY)
@@ -34,16 +43,18 @@ def prepare(data: Path, task: Path, cache: Path) -> list[np.ndarray]:
     if not (cache / "bank/samples.npy").exists():
         log.info("augmenting %d clips", len(clips))
         bank.build(clips, GROUPS, SEED, cache / "bank")
-    return cores.each(lambda clip: travel.load(clip, cache), clips)
+    travels = cores.each(lambda clip: travel.load(clip, cache), clips)
+    return Clips(travels, np.array([clip.recording.posed for clip in clips]))
 
 
-def train(cache: Path, travels: list[np.ndarray], left_out: int | None, folder: Path) -> None:
+def train(cache: Path, clips: Clips, left_out: int | None, folder: Path) -> None:
     log.info("training %s", folder)
     patches, samples = stored = bank.load(cache / "bank")
     groups = np.flatnonzero(samples["fold"][:, 0] != left_out)
-    net, objective = encoder_fit.fit(patches, samples, groups, ENCODER_STEPS, SEED)
+    steps = ENCODER_STEPS if left_out is None else FOLD_STEPS
+    net, objective = encoder_fit.fit(patches, samples, groups, steps, SEED)
     save.save_encoder(net, objective, folder)
-    taught = examples.from_bank(net, stored, groups[:CLASSIFIER_GROUPS], travels, SEED)
+    taught = examples.from_bank(net, stored, groups[:CLASSIFIER_GROUPS], *clips, SEED)
     save.save_classifier(*classifier_fit.fit(taught, CLASSIFIER_STEPS, SEED), folder)
 
 
@@ -60,12 +71,12 @@ def main() -> None:
     torch.set_flush_denormal(True)
     data, cache = args.data.resolve(), args.cache.resolve()
     task = (args.task or data.parent / "peers/face_landmarker.task").resolve()
-    travels = prepare(data, task, cache)
+    clips = prepare(data, task, cache)
     if not args.folds:
-        train(cache, travels, None, args.out)
+        train(cache, clips, None, args.out)
         return
     for fold in range(corpus.FOLDS):
-        train(cache, travels, fold, cache / f"folds/fold{fold}")
+        train(cache, clips, fold, cache / f"folds/fold{fold}")
 
 
 if __name__ == "__main__":

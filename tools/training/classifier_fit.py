@@ -13,15 +13,16 @@ from mien.events import CLASSES
 from mien.face.geometry import REGIONS
 from tools.belief.mixtures import fit_potentials
 from tools.belief.model import FACE
-from tools.training.classifier_net import STATE, BeliefNet, Projection
-from tools.training.encoder_net import PerRegion
+from tools.training.classifier_net import INPUTS, STATE, BeliefNet, Projection
+from tools.training.encoder_net import FEATURES, PerRegion
 from tools.training.pairs import NEUTRAL, Targets, decision_loss
 
 BATCH = 512
 MOST_COMPONENTS = 3
 LIKELIHOOD_WEIGHT = 0.01  # keeps the potentials a model of the states, for inferring hidden ones
 # The encoder has seen these people, so its features are cleaner here than on strangers.
-NOISE = 0.5
+# A region's look says more of who it is than its change does, and gets the most noise.
+NOISE = torch.tensor([2.0] * FEATURES + [0.5] * (INPUTS - FEATURES))
 
 
 class Examples(NamedTuple):
@@ -36,8 +37,8 @@ class Examples(NamedTuple):
     def batch(self, projection: Projection) -> tuple[Tensor, Tensor, Targets]:
         """Noisy states, with some more regions hidden."""
         rows = torch.randint(len(self.clip), (BATCH,))
-        evidence = self.evidence[rows].transpose(0, 1)
-        states = projection(evidence + NOISE * torch.randn_like(evidence) / projection.scale)
+        evidence = self.evidence[rows].transpose(0, 1).contiguous()
+        states = projection(evidence + NOISE / projection.scale * torch.randn(evidence.shape))
         visible = self.visible[rows].T * (torch.rand(len(REGIONS), BATCH) > 0.08)
         return states, visible, Targets(*(column[rows] for column in self.wanted))
 
@@ -63,7 +64,7 @@ def _fit_projection(examples: Examples, steps: int) -> Projection:
         own = votes(states)
         together = (own * visible[..., None]).sum(0) / 5
         alone = (decision_loss(own, wanted) * visible).mean()
-        return decision_loss(together, wanted).mean() + alone + 0.01 * states.square().mean()
+        return decision_loss(together, wanted).mean() + 0.2 * alone + 0.01 * states.square().mean()
 
     descend([*projection.parameters(), *votes.parameters()], loss, steps, 5e-3)
     return projection
@@ -89,7 +90,7 @@ def tuning_loss(logits: Tensor, wanted: Targets) -> Tensor:
 
 def fit(examples: Examples, steps: int, seed: int) -> tuple[Projection, BeliefNet]:
     torch.manual_seed(seed)
-    projection = _fit_projection(examples, steps // 2)
+    projection = _fit_projection(examples, steps * 2 // 3)
     belief = _fit_by_likelihood(examples, projection)
     # Mixtures fitted edge by edge count a node once for each of its edges, and neighbouring
     # regions say much the same. Starting broad makes up for both.
