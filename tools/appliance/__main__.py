@@ -6,9 +6,9 @@ import argparse
 import os
 from pathlib import Path
 
-from tools.appliance import arm64, first_boot, install, roots
+from tools.appliance import arm64, install, roots, trixie
 
-CHECKS = {"install": install, "first-boot": first_boot, "arm64": arm64}
+CHECKS = {"install": install, "trixie": trixie, "arm64": arm64}
 
 
 def main() -> None:

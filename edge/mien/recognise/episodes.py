@@ -9,10 +9,11 @@ from mien.tuning import ExpressionSettings
 
 # An expression gathers evidence while its probability is above a bar, and loses it below.
 # At the default sensitivity:
-BAR = 0.55
-EVIDENCE = 0.05  # probability-seconds above the bar that begin an episode
+BAR = 0.45
+SMILE_BAR = 0.8  # real smiles clear it easily, and light and pose feign faint ones most often
+EVIDENCE = 0.05  # seconds of certainty that begin an episode; less certainty takes longer
 # An open episode goes on at a lower probability, and rides out a dip.
-STAY = 0.2
+STAY = 0.15
 DIP = 0.4  # seconds
 APEX_RISE = 0.4  # growth in log odds that shows that an expression is still building
 APEX_PAUSE = 0.25  # seconds without it
@@ -24,7 +25,8 @@ class Episodes:
 
     def __init__(self, settings: ExpressionSettings) -> None:
         caution = 1 - 2 * settings.sensitivity
-        self._bar = BAR + 0.25 * caution
+        bars = (SMILE_BAR if name == "happiness" else BAR for name in EXPRESSIONS)
+        self._bars = [bar + (1 - bar) * 0.5 * caution for bar in bars]
         self._needed = EVIDENCE * 2**caution
         self._disabled = settings.disabled
         self._evidence = [0.0] * len(EXPRESSIONS)
@@ -45,8 +47,10 @@ class Episodes:
             return self._continue(probabilities[self._open], t)
         step = min(dt, LONGEST_STEP)
         self._evidence = [
-            max(evidence + (probability - self._bar) * step, 0) if steady else 0
-            for evidence, probability in zip(self._evidence, probabilities, strict=False)
+            max(evidence + (probability - bar) / (1 - bar) * step, 0) if steady else 0
+            for evidence, probability, bar in zip(
+                self._evidence, probabilities, self._bars, strict=False
+            )
         ]
         if max(self._evidence) < self._needed:
             return []

@@ -19,6 +19,11 @@ MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
 INTERVAL = 0.06  # seconds between runs of the classifier, at least
 SMOOTHING = 0.06  # seconds
 SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothing begins
+# Seen from above, a mouth curves like a smile and brows sink like a frown. So neutral gains log
+# odds for each degree of yaw and pitch, beyond a few, that the head has turned from its rest.
+FREE_TURN = np.array([12.0, 6.0])
+DOUBT_A_DEGREE = np.array([0.1, 0.45])
+MOST_DOUBT = 8.0
 
 
 class ExpressionRecogniser:
@@ -57,14 +62,18 @@ class ExpressionRecogniser:
         if observation.hidden.count(False) < MIN_VISIBLE:
             return NOTHING
         features, visible = observation.features, 1 - np.array(observation.hidden, np.float32)
+        aim = np.array(observation.pose[:2])
         if self._rest is None:
-            self._rest, self._neutral_at = Rest(features), observation.t
+            self._rest, self._neutral_at = Rest(features, aim), observation.t
         self._rest.meet(features, visible)
         states = self._classifier.states(features, self._rest.features, observation.travel)
         posterior = self._classifier.infer(states, visible).posterior
+        doubt = np.maximum(abs(aim - self._rest.aim) - FREE_TURN, 0) @ DOUBT_A_DEGREE
+        posterior[NEUTRAL] *= math.exp(min(doubt, MOST_DOUBT))
+        posterior /= posterior.sum()
         neutral = float(posterior[NEUTRAL])
         if neutral > 0.5:
             self._neutral_at = observation.t
         lasting = observation.t - self._neutral_at > LONGEST_EXPRESSION
-        self._rest.learn(features, visible, 1.0 if lasting else neutral, dt)
+        self._rest.learn(features, aim, visible, 1.0 if lasting else neutral, dt)
         return posterior

@@ -5,14 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 MEMORY = 10.0  # seconds of neutral frames that rest averages over
-FIRST_LOOK = 3.0  # the seconds that a neutral first frame counts for
+FIRST_LOOK = 8.0  # the seconds that a neutral first frame counts for
 # A frown that outlasts any expression is how this face is built.
 LONGEST_EXPRESSION = 45.0
 
 
 class Rest:
-    def __init__(self, features: np.ndarray) -> None:
+    def __init__(self, features: np.ndarray, aim: np.ndarray) -> None:
         self.features = features.copy()
+        self.aim = aim.copy()  # the yaw and pitch at which those were seen
         self._unseen = np.ones(len(features), bool)
         self._evidence = np.zeros(len(features))  # seconds behind each region's rest
 
@@ -22,7 +23,9 @@ class Rest:
             self.features[self._unseen] = features[self._unseen]
             self._unseen &= visible == 0
 
-    def learn(self, features: np.ndarray, visible: np.ndarray, neutral: float, dt: float) -> None:
+    def learn(
+        self, features: np.ndarray, aim: np.ndarray, visible: np.ndarray, neutral: float, dt: float
+    ) -> None:
         """`neutral` is the belief that the frame shows no expression.
 
         A first sight that was not neutral counts for little, so that someone who arrived
@@ -33,3 +36,4 @@ class Rest:
         self._evidence = np.minimum(self._evidence + visible * (first + trust * dt), MEMORY)
         share = np.minimum(visible * (trust * dt) / (self._evidence + 1e-9), 1)
         self.features += share[:, None] * (features - self.features)
+        self.aim += share.max() * (aim - self.aim)

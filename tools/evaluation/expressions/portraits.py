@@ -12,9 +12,10 @@ from mien.face.detector import Detector
 from mien.face.mesh import Mesh
 from mien.face.observation import Pose
 from mien.source.frame import Frame
-from tools import corpus
+from tools import cores, corpus
 from tools.evaluation import moves
 from tools.evaluation.expressions import scores
+from tools.evaluation.expressions.runs import Run
 from tools.evaluation.expressions.study import Study
 from tools.evaluation.film import FPS, film
 from tools.evaluation.puppet import Puppet, find_mesh
@@ -52,15 +53,19 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def report(study: Study) -> str:
     detector, mesh = Detector(), Mesh()
-    neutral, smiling, angles = [], [], {}
-    for number, portrait in enumerate(study.among(corpus.portraits(study.data))):
+
+    def watch(portrait: corpus.Recording) -> tuple[Run, float]:
         picture, grey = _read(portrait.path)
         points = find_mesh(grey, detector, mesh)
-        frames = _filmed(grey, points, np.random.default_rng(number))
-        run = study.pipelines[portrait.fold].run(frames)
+        frames = _filmed(grey, points, np.random.default_rng(int(portrait.person)))
+        return study.pipelines[portrait.fold].run(frames), skin_angle(picture, points)
+
+    portraits = study.among(corpus.portraits(study.data))
+    neutral, smiling, angles = [], [], {}
+    for portrait, (run, angle) in zip(portraits, cores.each(watch, portraits), strict=True):
         if portrait.label == "neutral":
             neutral.append(run)
-            angles[portrait.person] = skin_angle(picture, points)
+            angles[portrait.person] = angle
         else:
             smiling.append((portrait.person, scores.is_success(portrait, run)))
     ranked = sorted(smiling, key=lambda result: angles[result[0]])
