@@ -89,8 +89,7 @@ def test_a_real_hand_is_flagged_while_the_face_stays_tracked():
         (face,) = sensor.faces()
         assert face.face == 1
         covered[t] = face.occluded
-    # From 6 s the hand rests on the cheek and chin, with half of the mouth showing.
-    assert np.mean(["mouth" in regions for t, regions in covered.items() if 3 < t < 6]) > 0.9
+    assert np.mean(["mouth" in regions for t, regions in covered.items() if 3 < t < 9]) > 0.9
     assert all(regions for t, regions in covered.items() if 3 < t < 9)
     assert not any(regions for t, regions in covered.items() if t < 1 or 11 < t < 18)
 

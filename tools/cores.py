@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import cv2
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _job: list[Any] = []  # workers inherit it by forking, so neither work nor items need pickling
 
 

@@ -17,8 +17,9 @@ def hidden_after(visibility, covered=0.0, outliers=0.0, inside=1.0, yaw=0.0):
 
 def test_a_wavering_cover_does_not_flap():
     visibility = Visibility()
-    flags = [hidden_after(visibility, covered) for covered in (0.48, 0.9, 0.48, 0.1, 0.48)]
-    assert flags == [[], ["mouth"], ["mouth"], [], []]
+    flags = [hidden_after(visibility, covered) for covered in (0.4, 0.9, 0.4, 0.1, *[0.4] * 9)]
+    assert flags == [[]] + [["mouth"]] * 12
+    assert [hidden_after(visibility, covered) for covered in (0, 0, 0, 0.4)][2:] == [[], []]
 
 
 def test_the_outliers_of_an_opening_mouth_are_no_cover():

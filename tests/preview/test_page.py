@@ -70,8 +70,9 @@ def test_the_guide_moves_on_when_it_sees_the_gesture_or_after_ten_seconds(page, 
     page.get_by_role("button", name="Start").click()
     expect(page.locator("#prompt")).to_have_text("Nod, as for yes")
     scene.happen(make_event(1, "nod"))
-    expect(page.locator("#prompt")).to_contain_text("Shake your head")
     expect(page.locator("[data-state=seen]")).to_have_text("nod")
+    page.clock.fast_forward(2000)  # left to itself, the fake clock can stall on a busy machine
+    expect(page.locator("#prompt")).to_contain_text("Shake your head")
 
     page.get_by_role("button", name="turn left").click()
     scene.happen(make_event(2, "turn_right"))

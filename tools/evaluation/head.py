@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tools.evaluation import blinks, everyday, presence, rendered
 from tools.evaluation.replays import Sensors
+
+PARTS: dict[str, Callable[[argparse.Namespace, Sensors], Iterable[str]]] = {
+    "rendered": lambda args, sensors: rendered.report(args.data, sensors, args.clips, args.seed),
+    "blinks": lambda args, sensors: blinks.report(args.data, sensors, args.blink_labels),
+    "everyday": lambda args, sensors: everyday.report(args.data, sensors),
+    "presence": lambda args, sensors: presence.report(args.data, sensors),
+}
 
 
 def main() -> None:
@@ -16,13 +24,7 @@ def main() -> None:
     parser.add_argument("--blink-labels", type=Path, help="from tools.evaluation.label_blinks")
     parser.add_argument("--clips", type=int, default=40, help="how many clips to render")
     parser.add_argument("--seed", type=int, default=1)
-    parts = {
-        "rendered": lambda: rendered.report(args.data, sensors, args.clips, args.seed),
-        "blinks": lambda: blinks.report(args.data, sensors, args.blink_labels),
-        "everyday": lambda: everyday.report(args.data, sensors),
-        "presence": lambda: presence.report(args.data, sensors),
-    }
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     args = parser.parse_args()
     if "blinks" in args.only and args.blink_labels is None:
         parser.error("blinks need --blink-labels; or name the other parts with --only")
@@ -31,7 +33,7 @@ def main() -> None:
         print("Without --folds, the model has seen these people in training.")
     for name in args.only:
         print(f"\n{name}")
-        for line in parts[name]():
+        for line in PARTS[name](args, sensors):
             print(f"  {line}", flush=True)
 
 

@@ -38,7 +38,7 @@ def prepare(data: Path, task: Path, cache: Path) -> Clips:
     """Fill the cache with labels, crops and the bank."""
     log.info("model-labelling")
     command = [peer.python(cache), "-m", "tools.training.label", data, task, cache / "labels"]
-    subprocess.run(command, check=True, cwd=REPOSITORY)
+    subprocess.run(list(map(str, command)), check=True, cwd=REPOSITORY)
     clips = crops.load(corpus.everything(data), cache)
     if not (cache / "bank/samples.npy").exists():
         log.info("augmenting %d clips", len(clips))

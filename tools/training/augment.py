@@ -55,7 +55,7 @@ def cut_out(image: np.ndarray, shape: np.ndarray) -> np.ndarray:
     """1 well inside a face, fading to 0 before its outline or the edge of PEDFE's cut."""
     face, inside = np.zeros((2, *image.shape), np.uint8)
     centre = shape.mean(axis=0)
-    cv2.fillConvexPoly(face, cv2.convexHull(np.int32(centre + 1.06 * (shape - centre))), 1)
+    cv2.fillConvexPoly(face, cv2.convexHull((centre + 1.06 * (shape - centre)).astype(np.int32)), 1)
     outlines, _ = cv2.findContours(
         face * (image > BLACK), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )

@@ -81,7 +81,8 @@ class Objective(nn.Module):
 
 
 def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
-    weights, others = [], []
+    weights: list[Tensor] = []
+    others: list[Tensor] = []
     for name, parameter in model.named_parameters():
         (weights if name.endswith("weight") and parameter.ndim > 1 else others).append(parameter)
     return [Muon(weights, WEIGHT_DECAY), torch.optim.Adam(others, fused=True)]
@@ -93,7 +94,8 @@ def fit(
     """Train on the bank's `groups`."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    net, objective = EncoderNet().to(memory_format=torch.channels_last), Objective(samples[groups])
+    net, objective = EncoderNet(), Objective(samples[groups])
+    net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimisers = _optimisers(nn.ModuleList([net, objective]))
     epochs = steps * GROUPS_A_STEP // len(groups) + 1
     order = np.concatenate([rng.permutation(groups) for _ in range(epochs)])

@@ -35,7 +35,7 @@ def surface(rng: Generator, photos: list[np.ndarray]) -> np.ndarray:
         side = rng.integers(40, min(photo.shape))
         top, left = (rng.integers(size - side + 1) for size in photo.shape)
         piece = cv2.resize(photo[top : top + side, left : left + side], SHAPE).astype(np.float32)
-        return np.rot90(piece, rng.integers(4)) * np.float32(brightness / (piece.mean() + 1))
+        return np.rot90(piece, int(rng.integers(4))) * np.float32(brightness / (piece.mean() + 1))
     pattern = rng.uniform(0, 0.2) * clouds(rng, 3)
     for _ in range(rng.integers(4)):
         pattern += np.exp(rng.uniform(-4, -1)) * clouds(rng, int(np.exp(rng.uniform(1.6, 4.1))))

@@ -151,6 +151,8 @@ class Follower:
         self._anchored = self._t
         if fit.score < MIN_MESH_SCORE:
             grace = CLEAR_GRACE if self._visibility.clear else COVERED_GRACE
+            if self._t - self._jumped_at < JUMP_MEMORY:
+                return False
             return self._is_held() and self._t - self._confirmed < grace + ANCHOR_AGE
         self._confirmed = self._t
         if not self._is_held():

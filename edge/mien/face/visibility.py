@@ -7,7 +7,8 @@ from mien.face.observation import Pose
 
 # Shares of a region. An opening mouth makes outliers too, so they only add to the encoder's word.
 COVERED = 0.55
-UNCOVERED = 0.4
+UNCOVERED = 0.22  # a hand that shifts, and still lies across a region, has not left it
+FADING = 0.75  # share of a cover that outlasts one reading without it
 OUTLIER_WEIGHT = 0.25
 TOUCHED = 0.3  # enough to bend the mesh
 MIN_INSIDE = 0.7
@@ -22,6 +23,7 @@ _YAW_LIMITS = [TURNED_AWAY.get(name.split("_")[-1], 90.0) for name in REGIONS]
 class Visibility:
     def __init__(self) -> None:
         self.hidden = (False,) * len(REGIONS)
+        self._covered = [0.0] * len(REGIONS)
         self.bits = 0  # the same, as the tracker takes it
         self.clear = True  # nothing is even partly in front of the face
 
@@ -31,6 +33,7 @@ class Visibility:
         hidden = []
         for region, was_hidden in enumerate(self.hidden):
             covered = coverage[region] * (1 + OUTLIER_WEIGHT * outliers[region])
+            covered = self._covered[region] = max(covered, FADING * self._covered[region])
             turned = pose.yaw * _SIDES[region] + TURN_HYSTERESIS * was_hidden
             hidden.append(
                 covered > (UNCOVERED if was_hidden else COVERED)

@@ -12,7 +12,8 @@ from mien.tuning import ActionSettings
 LEFT_BROW, RIGHT_BROW, MOUTH = map(geometry.REGIONS.index, ("left_brow", "right_brow", "mouth"))
 MAX_STEP = 0.25  # seconds; a longer gap between frames counts as this towards a hold
 BROW_RAISE = 0.025  # face widths above rest
-MOUTH_GAP = 0.13  # face widths more than at rest
+MOUTH_GAP = 0.11  # face widths more than at rest
+GAPE = 0.075  # the same under brows that are held up, which speech alone does not do
 
 
 class ActionRecogniser:
@@ -49,4 +50,5 @@ class ActionRecogniser:
     def _mouth_reach(self, observation: Observation, dt: float) -> float | None:
         if observation.hidden[MOUTH]:
             return None
-        return self._mouth_rest.excess(observation.levels.mouth_gap, dt) / MOUTH_GAP
+        gap = self._mouth_rest.excess(observation.levels.mouth_gap, dt)
+        return gap / (GAPE if self._brow_raise.fired else MOUTH_GAP)

@@ -22,7 +22,7 @@ SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothi
 # Seen from above, a mouth curves like a smile and brows sink like a frown. So neutral gains log
 # odds for each degree of yaw and pitch, beyond a few, that the head has turned from its rest.
 FREE_TURN = np.array([12.0, 6.0])
-DOUBT_A_DEGREE = np.array([0.1, 0.45])
+DOUBT_A_DEGREE = np.array([0.1, 0.55])
 MOST_DOUBT = 8.0
 
 

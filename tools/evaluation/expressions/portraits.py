@@ -70,7 +70,7 @@ def report(study: Study) -> str:
             smiling.append((portrait.person, scores.is_success(portrait, run)))
     ranked = sorted(smiling, key=lambda result: angles[result[0]])
     minutes = sum(run.seconds for run in neutral) / 60
-    rows = [
+    rows: list[list[object]] = [
         [f"neutral: episodes in {minutes:.1f} minutes", sum(len(r.episodes) for r in neutral)],
         ["smiling from the first frame: happiness", scores.percent(smiling)],
     ]
