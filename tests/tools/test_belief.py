@@ -41,6 +41,7 @@ def test_the_graph_matches_numpy_under_all_512_masks(shipped):
         belief = classifier.infer(states, visible)
         np.testing.assert_allclose(belief.posterior, posterior, atol=1e-3)
         np.testing.assert_allclose(belief.states, inferred, atol=1e-2)
+        np.testing.assert_array_equal(classifier.posterior(states, visible), belief.posterior)
 
 
 def test_what_a_hidden_region_shows_has_no_effect(shipped):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,15 @@ class _Builder:
         self.nodes.append(helper.make_node("Split", [value, self._name(sizes)], names, axis=axis))
         return names
 
+    def branch(self, first: int, result: str, shape: Sequence[int]) -> onnx.GraphProto:
+        """Moves the nodes from `first` on into a graph of their own."""
+        self.nodes, own = self.nodes[:first], self.nodes[first:]
+        return helper.make_graph(own, result, [], [_port(result, shape)])
+
+
+def _port(name: str, shape: Sequence[int]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+
 
 def _observe(
     op: _Builder, tables: list[Table], shapes: list[list[int]]
@@ -57,19 +67,24 @@ def _observe(
     return beliefs, states, seen
 
 
-def _pass_messages(op: _Builder, tree: Tree, beliefs: list[str]) -> None:
-    """In the log domain, where taking a message out of a belief is a subtraction."""
+def _onto(op: _Builder, tree: Tree, belief: str, node: int, edge: int) -> str:
+    others = [1 + other for other, _ in tree.ends[node] if other != edge]
+    return op("ReduceLogSumExp", belief, axes=others) if others else belief
 
-    def onto(node: int, edge: int) -> str:
-        others = [1 + other for other, _ in tree.ends[node] if other != edge]
-        return op("ReduceLogSumExp", beliefs[node], axes=others) if others else beliefs[node]
 
+def _pass_up(op: _Builder, tree: Tree, beliefs: list[str]) -> list[str]:
+    """Updates the beliefs, and returns each edge's message."""
     upward = []
     for edge, (child, parent) in enumerate(tree.edges):
-        upward.append(onto(child, edge))
+        upward.append(_onto(op, tree, beliefs[child], child, edge))
         beliefs[parent] = op("Add", beliefs[parent], upward[edge])
+    return upward
+
+
+def _pass_down(op: _Builder, tree: Tree, beliefs: list[str], upward: list[str]) -> None:
+    """In the log domain, where taking a message out of a belief is a subtraction."""
     for edge, (child, parent) in reversed(list(enumerate(tree.edges))):
-        downward = op("Sub", onto(parent, edge), upward[edge])
+        downward = op("Sub", _onto(op, tree, beliefs[parent], parent, edge), upward[edge])
         beliefs[child] = op("Add", beliefs[child], downward)
 
 
@@ -88,32 +103,40 @@ def _expected_states(
     mean, gain, pull = op.split(
         op("Reshape", averages, [3 * len(tables), -1]), [len(tables)] * 3, 0
     )
-    return op("Sum", mean, op("Mul", gain, states), op("Mul", pull, seen), name="inferred")
+    return op("Sum", mean, op("Mul", gain, states), op("Mul", pull, seen))
 
 
 def graph(tree: Tree, potentials: Potentials) -> onnx.ModelProto:
-    """States and visibility in; class posterior and inferred states out."""
+    """States and visibility in; class posterior and inferred states out.
+
+    The posterior needs only the upward messages. Setting the optional input `descend` to false
+    spares the downward ones, which are most of the work, and gives the states back unchanged.
+    """
     potentials = Potentials(*(np.asarray(array, float) for array in potentials))
     classes, _, components, _, dimensions = potentials.mean.shape
     tables = [table(potentials, tree.choices(n, components), np.log) for n in range(tree.size)]
     shapes = [[classes, *tree.table_shape(node, components)] for node in range(tree.size)]
     op = _Builder()
     beliefs, states, seen = _observe(op, tables, shapes)
-    _pass_messages(op, tree, beliefs)
-    flat = [op("Flatten", belief) for belief in beliefs]
-    evidence = op("ReduceLogSumExp", flat[tree.root], axes=[1])
+    upward = _pass_up(op, tree, beliefs)
+    evidence = op("ReduceLogSumExp", op("Flatten", beliefs[tree.root]), axes=[1])
     offset = potentials.log_prior - log_normalisers(tree, potentials)
-    logits = op("Add", evidence, offset[:, None])
-    posterior = op("Softmax", logits, axis=0)
+    posterior = op("Softmax", op("Add", evidence, offset[:, None]), axis=0)
     op("Reshape", posterior, [-1], name="posterior")
-    weights = op("Mul", op("Exp", op("Sub", op("Concat", *flat, axis=1), evidence)), posterior)
-    _expected_states(op, tables, weights, states, seen)
 
-    def port(name: str, *shape: int) -> onnx.ValueInfoProto:
-        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+    always = len(op.nodes)
+    _pass_down(op, tree, beliefs, upward)
+    flat = op("Concat", *(op("Flatten", belief) for belief in beliefs), axis=1)
+    weights = op("Mul", op("Exp", op("Sub", flat, evidence)), posterior)
+    shape = tree.size, dimensions
+    descent = op.branch(always, _expected_states(op, tables, weights, states, seen), shape)
+    spared = op.branch(always, op("Identity", states), shape)
+    op("If", "descend", name="inferred", then_branch=descent, else_branch=spared)
 
-    inputs = [port("states", tree.size, dimensions), port("visible", tree.size)]
-    outputs = [port("posterior", classes), port("inferred", tree.size, dimensions)]
+    descend = helper.make_tensor_value_info("descend", onnx.TensorProto.BOOL, [])
+    op.constants.append(numpy_helper.from_array(np.array(True), "descend"))
+    inputs = [_port("states", shape), _port("visible", [tree.size]), descend]
+    outputs = [_port("posterior", [classes]), _port("inferred", shape)]
     body = helper.make_graph(op.nodes, "belief_propagation", inputs, outputs, op.constants)
     return helper.make_model(
         body, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION

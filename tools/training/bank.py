@@ -127,7 +127,9 @@ class _Maker:
         if roll < 0.03 * chance:
             return occluders.surface(rng, props.photos), np.ones(len(REGIONS))
         occluder = props.occluders[rng.integers(OCCLUDERS_A_FOLD)]
-        move: np.ndarray = cv2.getRotationMatrix2D((47.5, 47.5), rng.normal(0, 3), 1 + rng.normal(0, 0.03))
+        move: np.ndarray = cv2.getRotationMatrix2D(
+            (47.5, 47.5), rng.normal(0, 3), 1 + rng.normal(0, 0.03)
+        )
         move[:, 2] += rng.normal(0, 1.5, 2)
         occluder = cv2.warpAffine(occluder, move, (PATCH, PATCH), borderMode=cv2.BORDER_REPLICATE)
         return augment.occlude(rng, scene, occluder), augment.coverage(occluder[..., 1])

@@ -14,6 +14,7 @@ import math
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from mien.face import geometry
@@ -52,6 +53,7 @@ EASE_TIME, EASE_TURN = 0.3, 15.0
 ANCHOR_TURN = 15.0  # degrees turned since the last anchor that call for another
 SURPRISE = 10.0  # a correction that calls for a second look, since a misplaced mesh errs too
 COVERED_ERROR = 5.0  # degrees by which an occluder may bend the mesh's pose
+_EACH = np.ones(6)
 
 
 class PoseEstimator:
@@ -77,7 +79,7 @@ class PoseEstimator:
         """Turn by the tracker's `step`, (10, 9) in patch pixels, which took `dt` seconds."""
         rotation = to_rotation(self.pose)
         turn = _own_turn(*_parallax(step, hidden), rotation)
-        yaw, pitch, roll = to_pose(rotation @ to_rotation(turn))
+        yaw, pitch, roll = to_pose(rotation.dot(to_rotation(turn)))
         share, owed = 1 - math.exp(-dt / EASE_TIME - math.hypot(*turn) / EASE_TURN), self._owed
         self.pose = Pose(yaw + share * owed[0], pitch + share * owed[1], roll + share * owed[2])
         self._owed = [angle * (1 - share) for angle in owed]
@@ -101,11 +103,13 @@ def _own_turn(parallax: complex, curl: float, rotation: np.ndarray) -> Pose:
 def _parallax(step: np.ndarray, hidden: tuple[bool, ...]) -> tuple[complex, float]:
     """How far a point moves for each pixel that it stands out, and the patch's spin in radians."""
     rows, products = _system(hidden)
-    terms = (rows @ step.ravel()).reshape(len(hidden), -1)
+    terms = rows.dot(step.ravel()).reshape(len(hidden), -1)
     residuals, moments = terms[:, :6], terms[:, 6:]
-    say = MISFIT / (MISFIT + np.einsum("ij,ij->i", residuals, residuals))
-    fit = np.linalg.solve((say @ products).reshape(8, 8) + PRIOR, say @ moments)
-    _, _, a2, _, a4, _, leftward, upward = fit.tolist()
+    say = MISFIT / (MISFIT + (residuals * residuals).dot(_EACH))
+    # numpy's solver spends far longer on its checks than on a system this small.
+    normal = say.dot(products).reshape(8, 8) + PRIOR
+    _, fit = cv2.solve(normal, say.dot(moments)[:, None], flags=cv2.DECOMP_CHOLESKY)
+    _, _, a2, _, a4, _, leftward, upward = fit.ravel().tolist()
     return complex(leftward, -upward), (a4 - a2) / 2
 
 

@@ -13,6 +13,7 @@ from mien.errors import MienError
 
 PROJECTION = ("hidden_weight", "hidden_bias", "state_weight", "state_bias")
 STATE_LIMIT = 3.0
+_NO = np.array(False)
 
 
 class Belief(NamedTuple):
@@ -53,3 +54,8 @@ class Classifier:
         """`visible` is nine float32 flags. The states of hidden regions have no effect."""
         inputs = {"states": states, "visible": visible}
         return Belief(*self._graph.run(["posterior", "inferred"], inputs))
+
+    def posterior(self, states: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """`infer`'s posterior alone, at less than half the cost."""
+        inputs = {"states": states, "visible": visible, "descend": _NO}
+        return np.asarray(self._graph.run(["posterior"], inputs)[0])

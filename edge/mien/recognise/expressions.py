@@ -67,7 +67,7 @@ class ExpressionRecogniser:
             self._rest, self._neutral_at = Rest(features, aim), observation.t
         self._rest.meet(features, visible)
         states = self._classifier.states(features, self._rest.features, observation.travel)
-        posterior = self._classifier.infer(states, visible).posterior
+        posterior = self._classifier.posterior(states, visible)
         doubt = np.maximum(abs(aim - self._rest.aim) - FREE_TURN, 0) @ DOUBT_A_DEGREE
         posterior[NEUTRAL] *= math.exp(min(doubt, MOST_DOUBT))
         posterior /= posterior.sum()

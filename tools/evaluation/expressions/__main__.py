@@ -15,6 +15,7 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.face.observation import Observation
+from mien.recognise.classifier import Classifier
 from mien.tuning import ExpressionSettings
 from tools import corpus
 from tools.evaluation.expressions import agreement, covers, portraits, scores, stream
@@ -42,6 +43,11 @@ def _without_motion(observation: Observation) -> Observation:
     return replace(observation, travel=np.zeros_like(observation.travel))
 
 
+class _WithoutChange(Classifier):
+    def states(self, features: np.ndarray, rest: np.ndarray, travel: np.ndarray) -> np.ndarray:
+        return super().states(features, features, travel)
+
+
 def recognisers(study: Study) -> str:
     settings = {
         "default": ExpressionSettings(),
@@ -51,6 +57,7 @@ def recognisers(study: Study) -> str:
     }
     rows = [[name, *_summary(study, settings=own)] for name, own in settings.items()]
     rows.append(["motion withheld", *_summary(study, alter=_without_motion)])
+    rows.append(["change from rest withheld", *_summary(study, classifier=_WithoutChange)])
     head = ["", "forced choice", "success", "accuracy", "false a minute on speech"]
     return scores.table(head, rows)
 

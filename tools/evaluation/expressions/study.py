@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from mien.face.observation import Observation
+from mien.recognise.classifier import Classifier
 from mien.tuning import ExpressionSettings
 from tools import cores, corpus
 from tools.corpus import Recording
@@ -54,10 +55,11 @@ class Study:
         condition: str,
         settings: ExpressionSettings = DEFAULTS,
         alter: Callable[[Observation], Observation] = lambda observation: observation,
+        classifier: type[Classifier] = Classifier,
     ) -> Scored:
         """`alter` changes each observation on its way to the recogniser."""
-        scored = []
+        scored, judges = [], {fold: classifier(self.model(fold)) for fold in self.pipelines}
         for clip, seen in self.seen(condition):
             altered = [(t, observation and alter(observation)) for t, observation in seen]
-            scored.append((clip, judge(altered, settings, self.pipelines[clip.fold].classifier)))
+            scored.append((clip, judge(altered, settings, judges[clip.fold])))
         return scored
