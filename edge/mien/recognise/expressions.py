@@ -17,6 +17,7 @@ NEUTRAL = CLASSES.index("neutral")
 NOTHING = np.eye(len(CLASSES))[NEUTRAL]
 MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
 INTERVAL = 0.06  # seconds between runs of the classifier, at least
+CALM, CALM_INTERVAL = 0.998, 0.15  # the same, when neutral is as sure as this
 SMOOTHING = 0.06  # seconds
 SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothing begins
 # Seen from above, a mouth curves like a smile and brows sink like a frown. So neutral gains log
@@ -41,12 +42,13 @@ class ExpressionRecogniser:
     def update(self, observation: Observation) -> list[Finding]:
         last, t = self._judged or observation, observation.t
         dt = t - last.t
+        interval = CALM_INTERVAL if self.probabilities[NEUTRAL] > CALM else INTERVAL
         if observation.take != last.take:
             self._rest = None
         elif observation.hidden != last.hidden:
             self._steady_from = t + SETTLING
         elif self._judged and (
-            dt < INTERVAL or (observation.features is last.features and not all(last.hidden))
+            dt < interval or (observation.features is last.features and not all(last.hidden))
         ):
             return []
         share = 1 - math.exp(-dt / SMOOTHING) if self._judged else 1
