@@ -15,9 +15,11 @@ from mien import assets
 from tools.appliance import roots
 from tools.appliance.container import check
 
-CLIPS = ("single_face.mp4", "WolfgangLanger_Pexels.mp4")
+# Seconds by which times may differ. The decoder and the networks round differently on Arm, and
+# over a long, covered clip that moves the frames at which the face is read.
+CLIPS = {"single_face.mp4": 0.0, "WolfgangLanger_Pexels.mp4": 0.2}
 PARTS = {"cortex-a53": 0xD03, "cortex-a72": 0xD08}
-SAME = ("seq", "t", "face", "kind", "event_type", "phase", "occluded")
+SAME = ("seq", "face", "kind", "event_type", "phase", "occluded")
 CONFIDENCE_TOLERANCE = 0.05  # the two OpenCV builds round differently
 
 
@@ -33,7 +35,7 @@ def main(cache: Path) -> None:
             versions = roots.output(*python, "-c", question).strip()
             check(versions == "1.24.2 4.11.0", f"{cpu} has numpy and OpenCV {versions}")
             for clip in CLIPS:
-                compare(replay(python, clip), expected[clip], f"{cpu}, {clip}")
+                compare(replay(python, clip), expected[clip], f"{cpu}, {clip}", CLIPS[clip])
 
 
 def cross_build(root: Path, site: Path) -> None:
@@ -78,10 +80,14 @@ def replay(python: list[str], clip: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def compare(found: list[dict[str, Any]], expected: list[dict[str, Any]], run: str) -> None:
+def compare(
+    found: list[dict[str, Any]], expected: list[dict[str, Any]], run: str, slack: float
+) -> None:
     ours, theirs = ([[e.get(key) for key in SAME] for e in events] for events in (found, expected))
     detail = "\n".join(["arm64:", *map(str, ours), "here:", *map(str, theirs)])
     smiles = any(event["event_type"] == "happiness" for event in found)
-    check(smiles and ours == theirs, f"{run}: the same {len(theirs)} events and times", detail)
+    check(smiles and ours == theirs, f"{run}: the same {len(theirs)} events", detail)
+    lag = max(abs(a["t"] - b["t"]) for a, b in zip(found, expected, strict=True))
+    check(lag <= slack, f"{run}: times within {lag:.3f} s")
     gap = max(abs(a["confidence"] - b["confidence"]) for a, b in zip(found, expected, strict=True))
     check(gap <= CONFIDENCE_TOLERANCE, f"{run}: confidences within {gap:.3f}")
