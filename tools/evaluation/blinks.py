@@ -60,7 +60,7 @@ def report(data: Path, sensors: Sensors, labels: Path) -> Iterable[str]:
     totals: dict[str, Counter[str]] = {}
     for recording in chosen(data):
         frames = list(read(recording.path))
-        scores = np.load(labels / f"{recording.key}.npy")
+        scores = np.load(labels / f"{recording.key}.npz")["scores"]
         truth = label(scores, np.array([frame.t for frame in frames]))
         for rate, shown in (("own rate", frames), ("15 fps", thinned(frames, 15))):
             events = events_of(sensors.stranger_to(recording), shown)

@@ -5,7 +5,6 @@ Runs in the peer environment: python -m tools.evaluation.label_blinks DATA TASK 
 
 from __future__ import annotations
 
-import argparse
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ import numpy as np
 
 from tools import corpus
 from tools.landmarker import Landmarker
-from tools.training.label import GAP_MS
+from tools.training.label import command
 
 BLINK_SHAPES = (9, 10)  # eyeBlinkLeft and eyeBlinkRight
 SPEAKER_CLIPS = 6  # at most, since one speaker has most of them
@@ -28,8 +27,8 @@ def chosen(data: Path) -> list[corpus.Recording]:
     return genuine[::5] + [r for _, clips in speakers for r in list(clips)[:SPEAKER_CLIPS]]
 
 
-def label(path: Path, landmarker: Landmarker, clock: Iterator[int]) -> np.ndarray:
-    """(frames, 2), with NaN where no face was found."""
+def label(path: Path, landmarker: Landmarker, clock: Iterator[int]) -> dict[str, np.ndarray]:
+    """Scores are (frames, 2), with NaN where no face was found."""
     capture = cv2.VideoCapture(str(path))
     scores: list[list[float]] = []
     while capture.grab():
@@ -39,22 +38,8 @@ def label(path: Path, landmarker: Landmarker, clock: Iterator[int]) -> np.ndarra
             landmarker.detect(rgb, next(clock))
         faces = landmarker.detect(rgb, next(clock)).face_blendshapes
         scores.append([faces[0][shape].score if faces else np.nan for shape in BLINK_SHAPES])
-    return np.array(scores)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "task", "out"):
-        parser.add_argument(name, type=Path)
-    args = parser.parse_args()
-    args.out.mkdir(parents=True, exist_ok=True)
-    landmarker, clock = Landmarker(args.task), itertools.count(0, GAP_MS)
-    for recording in chosen(args.data):
-        target = args.out / f"{recording.key}.npy"
-        if not target.exists():
-            np.save(target, label(recording.path, landmarker, clock))
-    landmarker.close()
+    return {"scores": np.array(scores)}
 
 
 if __name__ == "__main__":
-    main()
+    command(__doc__, chosen, label)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
@@ -49,20 +49,25 @@ def label(path: Path, landmarker: Landmarker, clock: Iterator[int]) -> dict[str,
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def command(
+    description: str | None,
+    recordings: Callable[[Path], list[corpus.Recording]],
+    labels_of: Callable[[Path, Landmarker, Iterator[int]], dict[str, np.ndarray]],
+) -> None:
+    """Write a file of labels for each recording that lacks one."""
+    parser = argparse.ArgumentParser(description=description)
     for name in ("data", "task", "out"):
         parser.add_argument(name, type=Path)
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     landmarker, clock = Landmarker(args.task), itertools.count(0, GAP_MS)
-    for recording in corpus.everything(args.data):
+    for recording in recordings(args.data):
         target = args.out / f"{recording.key}.npz"
         if not target.exists():
-            labels = label(recording.path, landmarker, clock)
+            labels = labels_of(recording.path, landmarker, clock)
             np.savez(target, **labels)  # type: ignore[arg-type]
     landmarker.close()
 
 
 if __name__ == "__main__":
-    main()
+    command(__doc__, corpus.everything, label)

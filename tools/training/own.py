@@ -35,7 +35,7 @@ from tools.training.strength import strengths
 log = logging.getLogger(__name__)
 SEED = 1
 STEPS = 300
-LOYALTY = 0.05  # the cost of leaving the starting model, which knows the other expressions
+LOYALTY = 1.0  # the cost of leaving the starting model, which knows the other expressions
 MAX_CLIPS, MAX_FRAMES = 2000, 200_000  # in all
 
 
