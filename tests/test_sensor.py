@@ -34,6 +34,7 @@ def named(events, kind="expression"):
 def test_the_smile_is_one_episode_within_one_visit():
     events = events_of(Sensor(), sample())
     assert named(events) == SMILE
+    assert "mouth_open" not in named(events, "action")
     assert (events[0].event_type, events[-1].event_type) == ("face_found", "face_lost")
     assert [event.seq for event in events] == list(range(1, len(events) + 1))
     assert len({event.episode for event in events if event.phase}) == 1

@@ -45,6 +45,13 @@ def test_after_a_cut_the_new_face_is_held_within_half_a_second():
     np.testing.assert_allclose(centres(sensor), [(480, 200)], atol=15)
 
 
+@pytest.mark.parametrize("grey", [60, 130, 200])
+def test_a_cut_to_a_bare_wall_lets_go_within_half_a_second(grey):
+    sensor, bare = Sensor(), wall() // 8 + np.uint8(grey)
+    play(sensor, [(1, staged(("man", 320, 240, 60), room=bare)), (0.5, bare)], 30)
+    assert sensor.faces() == []
+
+
 def test_a_passer_by_does_not_take_over():
     sensor = Sensor()
 

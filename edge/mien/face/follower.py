@@ -20,7 +20,7 @@ from mien.face.network import cut
 from mien.face.observation import Observation
 from mien.face.pose import PoseEstimator
 from mien.face.tracker import Tracker
-from mien.face.visibility import Visibility
+from mien.face.visibility import COVERED, Visibility
 from mien.tuning import FaceSettings
 
 # Seconds between runs of the mesh: at least, in doubt, and at most.
@@ -45,6 +45,8 @@ SETTLING_READS = 4  # to pull a mesh that an occluder has bent onto the visible 
 # A cut changes nearly every region at once, where a hand arrives by degrees.
 JUMP = 0.06
 JUMP_RATIO = 3.0  # over the frame before
+JUMP_COVER = 4  # regions covered at once; a bare wall passes for a change of light otherwise
+JUMP_FITS = 3
 JUMP_MEMORY = 0.4  # seconds in which a clear face after a jump means a cut
 _EYES = slice(1 + geometry.REGIONS.index("left_eye"), 2 + geometry.REGIONS.index("right_eye"))
 
@@ -89,7 +91,10 @@ class Follower:
         self._tracker.track(grey, dt, self._visibility.bits)
         self._pose.advance(self._tracker.step, self._visibility.hidden, dt)
         if self._has_changed():
+            was_clear = self._visibility.clear
             self._read()
+            if was_clear and sum(c > COVERED for c in self._reading.coverage) >= JUMP_COVER:
+                self._jumped_at = t
             if self._reading.misplacement > SLIP and self._is_held():
                 self._correct(grey, CORRECTION)
         if self._was_cut():
@@ -149,10 +154,14 @@ class Follower:
         """Run the mesh, and say whether there is still a face."""
         fit = self._tools.mesh.measure(grey, self._tracker.placement)
         self._anchored = self._t
+        # After a jump it may be another face, which the mesh reaches only by steps.
+        for _ in range(JUMP_FITS * (self._jumped_at == self._t)):
+            if fit.score >= MIN_MESH_SCORE and self._disagrees(fit):
+                fit = self._tools.mesh.measure(grey, geometry.fit_head(fit.points).placement())
         if fit.score < MIN_MESH_SCORE:
-            grace = CLEAR_GRACE if self._visibility.clear else COVERED_GRACE
             if self._t - self._jumped_at < JUMP_MEMORY:
                 return False
+            grace = CLEAR_GRACE if self._visibility.clear else COVERED_GRACE
             return self._is_held() and self._t - self._confirmed < grace + ANCHOR_AGE
         self._confirmed = self._t
         if not self._is_held():

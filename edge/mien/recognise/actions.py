@@ -13,6 +13,7 @@ LEFT_BROW, RIGHT_BROW, MOUTH = map(geometry.REGIONS.index, ("left_brow", "right_
 MAX_STEP = 0.25  # seconds; a longer gap between frames counts as this towards a hold
 BROW_RAISE = 0.025  # face widths above rest
 MOUTH_GAP = 0.11  # face widths more than at rest
+GRIN = 0.18  # the same in a smile, which parts the lips by itself
 GAPE = 0.075  # the same under brows that are held up, which speech alone does not do
 
 
@@ -25,13 +26,13 @@ class ActionRecogniser:
         self._mouth_open = Hold("mouth_open", settings.mouth_open_hold)
         self._t: float | None = None
 
-    def update(self, observation: Observation) -> list[Finding]:
+    def update(self, observation: Observation, smiling: bool = False) -> list[Finding]:
         dt = 0.0 if self._t is None else min(observation.t - self._t, MAX_STEP)
         self._t = observation.t
         findings = (
             self._eyes.update(observation, dt),
             self._brow_raise.update(self._brow_reach(observation, dt), dt),
-            self._mouth_open.update(self._mouth_reach(observation, dt), dt),
+            self._mouth_open.update(self._mouth_reach(observation, dt, smiling), dt),
         )
         return [finding for finding in findings if finding]
 
@@ -47,8 +48,8 @@ class ActionRecogniser:
         ]
         return sum(raised) / len(raised) / BROW_RAISE if raised else None
 
-    def _mouth_reach(self, observation: Observation, dt: float) -> float | None:
+    def _mouth_reach(self, observation: Observation, dt: float, smiling: bool) -> float | None:
         if observation.hidden[MOUTH]:
             return None
         gap = self._mouth_rest.excess(observation.levels.mouth_gap, dt)
-        return gap / (GAPE if self._brow_raise.fired else MOUTH_GAP)
+        return gap / (GRIN if smiling else GAPE if self._brow_raise.fired else MOUTH_GAP)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mien.events import Finding
+from mien.events import CLASSES, Finding
 from mien.face.observation import Observation
 from mien.recognise.actions import ActionRecogniser
 from mien.recognise.classifier import Classifier
@@ -10,6 +10,8 @@ from mien.recognise.expressions import ExpressionRecogniser
 from mien.recognise.gestures import GestureRecogniser
 from mien.recognise.rules import RuleRecogniser
 from mien.tuning import Tuning
+
+HAPPINESS = CLASSES.index("happiness")
 
 
 class Interpreter:
@@ -31,8 +33,10 @@ class Interpreter:
         if observation.take != self.observation.take:
             self._start_take()
         self.observation = observation
+        episodes = self.expressions.update(observation)
+        smiling = self.expressions.probabilities[HAPPINESS] > 0.5
         return [
-            *self.expressions.update(observation),
+            *episodes,
             *self._gestures.update(observation),
-            *self._actions.update(observation),
+            *self._actions.update(observation, smiling),
         ]
