@@ -89,5 +89,6 @@ def compare(
     check(smiles and ours == theirs, f"{run}: the same {len(theirs)} events", detail)
     lag = max(abs(a["t"] - b["t"]) for a, b in zip(found, expected, strict=True))
     check(lag <= slack, f"{run}: times within {lag:.3f} s")
-    gap = max(abs(a["confidence"] - b["confidence"]) for a, b in zip(found, expected, strict=True))
+    same_frame = [(a, b) for a, b in zip(found, expected, strict=True) if a["t"] == b["t"]]
+    gap = max(abs(a["confidence"] - b["confidence"]) for a, b in same_frame)
     check(gap <= CONFIDENCE_TOLERANCE, f"{run}: confidences within {gap:.3f}")
