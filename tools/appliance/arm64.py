@@ -28,14 +28,15 @@ def main(cache: Path) -> None:
     with tempfile.TemporaryDirectory(dir=cache, prefix="run-") as folder:
         site = Path(folder)
         cross_build(root, site)
-        expected = {clip: replay([sys.executable], clip) for clip in CLIPS}
-        for cpu in PARTS:
-            python = emulated_python(root, site, cpu)
-            question = "import numpy, cv2; print(numpy.__version__, cv2.__version__)"
-            versions = roots.output(*python, "-c", question).strip()
-            check(versions == "1.24.2 4.11.0", f"{cpu} has numpy and OpenCV {versions}")
-            for clip in CLIPS:
-                compare(replay(python, clip), expected[clip], f"{cpu}, {clip}", CLIPS[clip])
+        python = emulated_python(root, site, "cortex-a53")
+        question = "import numpy, cv2; print(numpy.__version__, cv2.__version__)"
+        versions = roots.output(*python, "-c", question).strip()
+        check(versions == "1.24.2 4.11.0", f"arm64 has numpy and OpenCV {versions}")
+        for clip, slack in CLIPS.items():
+            expected = replay([sys.executable], clip)
+            for cpu in PARTS:
+                found = replay(emulated_python(root, site, cpu), clip)
+                compare(found, expected, f"{cpu}, {clip}", slack)
 
 
 def cross_build(root: Path, site: Path) -> None:
@@ -89,6 +90,5 @@ def compare(
     check(smiles and ours == theirs, f"{run}: the same {len(theirs)} events", detail)
     lag = max(abs(a["t"] - b["t"]) for a, b in zip(found, expected, strict=True))
     check(lag <= slack, f"{run}: times within {lag:.3f} s")
-    same_frame = [(a, b) for a, b in zip(found, expected, strict=True) if a["t"] == b["t"]]
-    gap = max(abs(a["confidence"] - b["confidence"]) for a, b in same_frame)
+    gap = max(abs(a["confidence"] - b["confidence"]) for a, b in zip(found, expected, strict=True))
     check(gap <= CONFIDENCE_TOLERANCE, f"{run}: confidences within {gap:.3f}")
