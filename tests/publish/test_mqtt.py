@@ -18,6 +18,10 @@ from tests.support.stand_ins import make_event
 DISCOVERY = "homeassistant/device/mien_desk/config"
 
 
+def changes(texts):
+    return [text for text, _ in itertools.groupby(texts)]
+
+
 def test_events_go_to_their_topics_and_only_states_are_retained(broker):
     settings = MqttSettings(broker.url)
     events = [
@@ -62,6 +66,15 @@ def test_a_lossless_publisher_outrunning_the_broker_loses_nothing(broker):
         eventually(lambda: subscriber.last("home/faces/desk/status") == "offline")
     assert [event["seq"] for event in subscriber.events()] == list(range(300))
     assert all(message.topic.startswith("home/faces/desk/") for message in subscriber.messages)
+
+
+def test_a_client_gets_no_retained_message_that_only_others_asked_for(broker):
+    with Subscriber(broker, "theirs") as other:
+        other.publish("theirs", "kept", retain=True)
+        with Subscriber(broker, "mine") as subscriber:
+            subscriber.publish("mine", "news")
+            eventually(lambda: subscriber.texts("mine"))
+    assert not subscriber.texts("theirs")
 
 
 def test_flush_says_what_was_not_acknowledged(broker, monkeypatch):
@@ -213,14 +226,20 @@ def test_home_assistant_starting_brings_discovery_and_states_again(broker):
 
 
 def test_a_replay_under_the_services_name_leaves_the_service_online(broker):
+    def replay_as(device):
+        status, state = f"mien/{device}/status", f"mien/{device}/state"
+        with Subscriber(broker, f"mien/{device}/#") as seen, Publisher(settings, device) as service:
+            service.set_state((True, "fear", ()))
+            service.flush()
+            with Publisher(settings, device, lossless=True) as replay:
+                replay.flush()
+            # QoS 1 may repeat a message, and amqtt may add the will of a client that left in order.
+            eventually(lambda: changes(seen.texts(status))[-2:] == ["offline", "online"])
+            eventually(lambda: seen.last(state)["expression"] == "fear")
+
     settings = MqttSettings(broker.url)
-    with Subscriber(broker) as subscriber, Publisher(settings, "desk") as service:
-        service.set_state((True, "fear", ()))
-        service.flush()
-        with Publisher(settings, "desk", lossless=True) as replay:
-            replay.flush()
-        eventually(lambda: subscriber.texts("mien/desk/status")[-2:] == ["offline", "online"])
-        eventually(lambda: subscriber.last("mien/desk/state")["expression"] == "fear")
+    for number in range(100):  # amqtt loses one goodbye in forty unless we wait for its echo
+        replay_as(f"desk-{number}")
 
 
 @pytest.mark.parametrize(("retained", "obeyed"), [("ON", set()), ("OFF", {False})])

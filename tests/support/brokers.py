@@ -24,9 +24,9 @@ KINDS = ("amqtt", "mosquitto")
 
 _RUN_AMQTT = """
 import asyncio, json, sys
-from amqtt.broker import Broker
+from mien.publish.demo_broker import DemoBroker
 async def serve():
-    await Broker(json.loads(sys.argv[1])).start()
+    await DemoBroker(json.loads(sys.argv[1])).start()
     await asyncio.Event().wait()
 asyncio.run(serve())
 """

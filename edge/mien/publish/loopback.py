@@ -8,7 +8,6 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from mien.extras import needing_extra
 
@@ -24,13 +23,13 @@ def free_port() -> int:
 def loopback_broker() -> Iterator[str]:
     """Runs amqtt on a free port, without login, and gives its URL."""
     with needing_extra("demo", "mien demo"):
-        from amqtt.broker import Broker
+        from mien.publish.demo_broker import DemoBroker
     for talkative in ("amqtt", "transitions"):
         logging.getLogger(talkative).setLevel(logging.CRITICAL)
     address = f"{HOST}:{free_port()}"
 
-    async def start() -> Any:
-        broker = Broker(
+    async def start() -> DemoBroker:
+        broker = DemoBroker(
             {
                 "listeners": {"default": {"type": "tcp", "bind": address}},
                 "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {}},

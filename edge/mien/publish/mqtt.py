@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 8.0  # seconds that a lossless publisher waits without any acknowledgement
 CLOSE_TIMEOUT = 2.0  # seconds for what is waiting, and again for the goodbye
+ECHO_TIMEOUT = 1.0  # seconds for the goodbye to come back
 LOGIN_RETRY = 10.0  # seconds; a refusal fills the broker's log and seldom mends itself
 
 # Whether a face is present, its expression and its covered regions, as Sensor.state gives them.
@@ -127,7 +128,7 @@ class Publisher:
             self._progress.wait_for(lambda: self._outbox.empty or self.problem, CLOSE_TIMEOUT)
         self._stopping.set()
         self._ring()
-        self._thread.join(CLOSE_TIMEOUT + 0.5)  # it may be stuck in a name look-up
+        self._thread.join(CLOSE_TIMEOUT + ECHO_TIMEOUT)  # it may be stuck in a name look-up
         self._bell_push.close()
 
     def _retain_json(self, name: str, fields: Mapping[str, Any]) -> None:
@@ -178,14 +179,23 @@ class Publisher:
                 self.connected, self.problem = True, None
                 while not self._stopping.is_set():
                     self._exchange(link)
-                goodbye = link.publish(self._status, "offline", retain=True)
-                link.wait_until(lambda: goodbye in link.acknowledged, CLOSE_TIMEOUT)
+                self._say_goodbye(link)
         except BrokerError as error:
             return error.with_traceback(None)
         except Exception as error:  # whatever it was, this thread must outlive it
             log.exception("unexpected failure on the connection to the broker")
             return BrokerError(f"{self._settings.broker}: {error!r}; check that it speaks MQTT")
         return None
+
+    def _say_goodbye(self, link: Connection) -> None:
+        link.received.clear()
+        goodbye = link.publish(self._status, "offline", retain=True)
+        link.wait_until(lambda: goodbye in link.acknowledged, CLOSE_TIMEOUT)
+        # amqtt drops what it has acknowledged but not yet passed on when the sender leaves.
+        # Once our last message has come back to us, it has passed on the others too.
+        echo = Message(self._status, b"offline", retained=False)
+        with suppress(BrokerError):  # an ACL may keep us from reading our own topics
+            link.wait_until(lambda: echo in link.received, ECHO_TIMEOUT)
 
     def _subscriptions(self) -> list[str]:
         topics = [self._status]
