@@ -92,6 +92,7 @@ class Container:
             command += [f"{tools}/usr/bin/systemd-nspawn", f"--directory={self.root}", "--boot"]
             command += ["--private-network", "--register=no", "--keep-unit", "--machine=pi"]
             command += ["--link-journal=no", "--resolv-conf=off", "--console=read-only"]
+            command += ["--private-users=identity"]  # its root has no power over the host's kernel
             environment = {"PATH": os.environ["PATH"], "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"}
             nspawn = subprocess.Popen(
                 command, env=environment, stdin=subprocess.DEVNULL, stdout=console, stderr=console
