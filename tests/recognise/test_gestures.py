@@ -118,3 +118,16 @@ def test_a_mask_hides_no_gesture_but_nothing_is_joined_across_a_lost_face():
     path = along(pitch=glide([0, -15, 0], [0.4, 0.4]))
     assert names(path, hidden=lambda t: REGIONS[4:]) == ["nod"]
     assert names(path, hidden=lambda t: REGIONS if 1.3 < t < 1.5 else ()) == []
+
+
+@both_rates
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_nod_seen_from_the_side_counts_though_the_pose_reads_much_of_it_as_roll(side, fps):
+    dip = glide([0, -15, 0], [0.3, 0.35])
+    as_read = along(pitch=dip * 0.3, roll=-side * dip * 0.5, y=-np.radians(dip) * 0.55)
+    assert names(as_read, fps, view=Pose(side * 38, 0, 0)) == ["nod"]
+
+
+def test_a_face_that_narrows_as_it_nears_profile_has_not_leant_out():
+    reach = glide([0, 1, 1, 0], [0.6, 1.5, 0.6])
+    assert names(along(yaw=reach * 14, zoom=reach * -0.18), view=Pose(32, 0, 0)) == []

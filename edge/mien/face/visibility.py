@@ -6,7 +6,7 @@ from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
 
 # Shares of a region. An opening mouth makes outliers too, so they only add to the encoder's word.
-COVERED = 0.55
+COVERED = 0.62
 UNCOVERED = 0.22  # a hand that shifts, and still lies across a region, has not left it
 FADING = 0.75  # share of a cover that outlasts one reading without it
 OUTLIER_WEIGHT = 0.25

@@ -14,6 +14,8 @@ from mien.tuning import GestureSettings
 
 MAX_GAP = 0.5  # seconds between frames, beyond which nothing is known of the path between them
 MOTION_LAG = 0.03  # seconds by which the tracker's temporal filter trails the pose
+# From the side a nod spins the face in the picture, and the pose takes part of it for a roll.
+SEEN_AS_ROLL = 1.3
 MOUTH = geometry.REGIONS.index("mouth")
 SHUT_LIPS = 0.01  # face widths; a smaller gap is noise
 TALK_MEMORY = 1.0  # seconds
@@ -52,7 +54,9 @@ class GestureRecogniser:
     def _accumulate(self, last: Observation, now: Observation) -> None:
         yaw, pitch, roll = now.pose
         sideways = (yaw - last.pose.yaw) * cos(radians(pitch))
-        upwards = pitch - last.pose.pitch
+        upwards = (
+            pitch - last.pose.pitch - SEEN_AS_ROLL * sin(radians(yaw)) * (roll - last.pose.roll)
+        )
         self._yaw += sideways * cos(radians(roll)) - upwards * sin(radians(roll))
         self._pitch += sideways * sin(radians(roll)) + upwards * cos(radians(roll))
         self._leftward += _shift(last, now, "a0")

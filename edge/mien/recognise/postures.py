@@ -21,7 +21,8 @@ NAMES = (
     ("lean_in", "lean_out"),
 )
 THRESHOLDS = np.array([18.0, 13.0, 12.0, 0.13])  # degrees, and the logarithm of the face's width
-ROLL, NEARNESS = 2, 3
+YAW, ROLL, NEARNESS = 0, 2, 3
+NEAR_PROFILE = 40.0  # degrees of yaw past which a turn is read short, and the face as smaller
 # The rest are shares of those thresholds.
 RELEASE = 0.55  # back within this, the gesture can be made again
 BESIDES = 1.5  # for a second gesture while one is held, which disturbs the other measures
@@ -106,7 +107,9 @@ class Postures:
 def _offsets(now: np.ndarray, rest: np.ndarray) -> list[float]:
     """How far each quantity is from rest, in thresholds."""
     turned = relative(Pose(*now[:3].tolist()), Pose(*rest[:3].tolist()))
-    return list(((*turned, now[3] - rest[3]) / THRESHOLDS).tolist())
+    narrowed = abs(now[YAW]) > max(NEAR_PROFILE, abs(rest[YAW]) + RELEASE * THRESHOLDS[YAW])
+    nearer = 0.0 if narrowed else now[NEARNESS] - rest[NEARNESS]
+    return list(((*turned, nearer) / THRESHOLDS).tolist())
 
 
 def _foremost(offsets: list[float]) -> int:
