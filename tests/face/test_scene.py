@@ -45,6 +45,16 @@ def test_after_a_cut_the_new_face_is_held_within_half_a_second():
     np.testing.assert_allclose(centres(sensor), [(480, 200)], atol=15)
 
 
+def test_after_a_cut_no_piece_of_a_larger_face_is_held_as_a_covered_one():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        sensor, place = Sensor(), rng.uniform((280, 190), (360, 270))
+        larger = staged(("man", *place, rng.uniform(100, 170)), room=wall(1))
+        play(sensor, [(0.4, staged(("astronaut", 320, 240, 60))), (0.5, larger)])
+        np.testing.assert_allclose(centres(sensor), [place], atol=20)
+        assert sensor.state().occluded == ()
+
+
 @pytest.mark.parametrize("grey", [60, 130, 200])
 def test_a_cut_to_a_bare_wall_lets_go_within_half_a_second(grey):
     sensor, bare = Sensor(), wall() // 8 + np.uint8(grey)

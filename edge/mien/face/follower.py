@@ -7,7 +7,6 @@ an occluder bends the whole mesh, so a covered face is held by the tracker and t
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +14,13 @@ import numpy as np
 
 from mien.face import geometry
 from mien.face.encoder import Encoder
+from mien.face.jumps import Jumps
 from mien.face.mesh import Mesh, MeshFit
 from mien.face.network import cut
 from mien.face.observation import Observation
 from mien.face.pose import PoseEstimator
 from mien.face.tracker import Tracker
-from mien.face.visibility import COVERED, Visibility
+from mien.face.visibility import Visibility
 from mien.tuning import FaceSettings
 
 # Seconds between runs of the mesh: at least, in doubt, and at most.
@@ -42,12 +42,7 @@ DRIFT = 3.0
 CORRECTION = 0.5  # share of the error undone at each reading
 CLEARER = 0.5  # share of the cover that is left where the mesh is right after all
 SETTLING_READS = 4  # to pull a mesh that an occluder has bent onto the visible regions
-# A cut changes nearly every region at once, where a hand arrives by degrees.
-JUMP = 0.06
-JUMP_RATIO = 3.0  # over the frame before
-JUMP_COVER = 4  # regions covered at once; a bare wall passes for a change of light otherwise
-JUMP_FITS = 3
-JUMP_MEMORY = 0.4  # seconds in which a clear face after a jump means a cut
+JUMP_FITS = 3  # after a jump it may be another face, which the mesh reaches only by steps
 _EYES = slice(1 + geometry.REGIONS.index("left_eye"), 2 + geometry.REGIONS.index("right_eye"))
 
 
@@ -72,14 +67,15 @@ class Follower:
         self.economy = False
         self._tools, self._face = tools, face
         self._tracker = Tracker(tools.settings.pyramid_levels, tools.settings.simd)
-        self._take, self._unrest, self._jumped_at = 0, 0.0, -math.inf
+        self._take, self._jumps = 0, Jumps()
         self._confirmed = t
         self.observation = self.resume(grey, t, fit)
 
     def resume(self, grey: np.ndarray, t: float, fit: MeshFit) -> Observation:
         """Start again from a mesh."""
-        if self._jumped_at >= self._confirmed:
-            self._take, self._jumped_at = self._take + 1, -math.inf
+        if self._jumps.latest >= self._confirmed:
+            self._take += 1
+            self._jumps.forget()
         self._t = self._anchored = self._confirmed = t
         self._pose, self._visibility = PoseEstimator(fit.points), Visibility()
         self._adopt(grey, fit, restart=True)
@@ -93,17 +89,30 @@ class Follower:
         if self._has_changed():
             was_clear = self._visibility.clear
             self._read()
-            if was_clear and sum(c > COVERED for c in self._reading.coverage) >= JUMP_COVER:
-                self._jumped_at = t
+            if was_clear:
+                self._jumps.note_new_cover(self._reading.coverage, t)
             if self._reading.misplacement > SLIP and self._is_held():
                 self._correct(grey, CORRECTION)
-        if self._was_cut():
+        self._jumps.note_change(self._tracker.change.tolist()[1:], t)
+        if self._jumps.is_recent(t) and self._visibility.clear:  # a cut
             fit = self._tools.mesh.measure(grey, self._tracker.placement)
-            self._confirmed = self._jumped_at
+            self._confirmed = self._jumps.latest
             return self.resume(grey, t, fit) if fit.score >= MIN_MESH_SCORE else None
         if self._needs_anchor() and not self._anchor(grey):
             return None
         return self._observe()
+
+    @property
+    def may_be_misplaced(self) -> bool:
+        """After a cut, a piece of another face can pass for a covered one, also with the mesh."""
+        return self._jumps.is_recent(self._t) and not self._visibility.clear
+
+    def reconsider(self, grey: np.ndarray, fit: MeshFit) -> Observation:
+        """Move to a face that the detector found nearby, if it shows the cover to be none."""
+        if not self._is_clearer_at(grey, fit):
+            return self.observation
+        self._confirmed = self._jumps.latest
+        return self.resume(grey, self._t, fit)
 
     def outlines(self) -> dict[str, np.ndarray]:
         return self._tracker.outlines()
@@ -115,13 +124,6 @@ class Follower:
             or max(change[_EYES]) > EYE_CHANGE * patience
             or max(change) > REGION_CHANGE * patience
         )
-
-    def _was_cut(self) -> bool:
-        """Whether this may be someone else, or the same person at another time."""
-        before, self._unrest = self._unrest, sorted(self._tracker.change.tolist()[1:])[2]
-        if self._unrest > max(JUMP, JUMP_RATIO * before):
-            self._jumped_at = self._t
-        return self._t - self._jumped_at < JUMP_MEMORY and self._visibility.clear
 
     def _read(self) -> None:
         tracker = self._tracker
@@ -142,9 +144,9 @@ class Follower:
 
     def _needs_anchor(self) -> bool:
         age = (self._t - self._anchored) / (1 + self.economy)
-        if self._jumped_at == self._t:
+        if self._jumps.latest == self._t:
             return True
-        if not self._is_held() or self._t - self._jumped_at < JUMP_MEMORY:
+        if not self._is_held() or self._jumps.is_recent(self._t):
             return age > URGENT_GAP
         doubt = self._reading.misplacement > DRIFT or self._confirmed < self._anchored
         soon = self._pose.wants_anchor or (doubt and self._visibility.clear)
@@ -154,12 +156,11 @@ class Follower:
         """Run the mesh, and say whether there is still a face."""
         fit = self._tools.mesh.measure(grey, self._tracker.placement)
         self._anchored = self._t
-        # After a jump it may be another face, which the mesh reaches only by steps.
-        for _ in range(JUMP_FITS * (self._jumped_at == self._t)):
+        for _ in range(JUMP_FITS * (self._jumps.latest == self._t)):
             if fit.score >= MIN_MESH_SCORE and self._disagrees(fit):
                 fit = self._tools.mesh.measure(grey, geometry.fit_head(fit.points).placement())
         if fit.score < MIN_MESH_SCORE:
-            if self._t - self._jumped_at < JUMP_MEMORY:
+            if self._jumps.is_recent(self._t):
                 return False
             grace = CLEAR_GRACE if self._visibility.clear else COVERED_GRACE
             return self._is_held() and self._t - self._confirmed < grace + ANCHOR_AGE

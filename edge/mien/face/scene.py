@@ -7,6 +7,7 @@ comes back into sight is matched to its visit by where it is and how large.
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,8 @@ from mien.tuning import FaceSettings
 MIN_WIDTH = 36.0  # pixels; a smaller face has too little detail to read
 MIN_MESH_SCORE = 0.8
 OPENING_LOOKS = 8  # windows searched in a source's first frame
+HURRY = 0.5  # seconds after a face goes out of sight in which each frame gets a second look
+CHECK_GAP = 0.2  # seconds between the detector's checks on a face that may be misplaced
 # Distances in face widths.
 SAME_FACE = 0.5
 SAME_PLACE = 0.8
@@ -60,6 +63,7 @@ class Scene:
         self._rival: tuple[Spot, float] | None = None
         self._search: Search | None = None
         self._looks = 0
+        self._missed_at = self._checked_at = -math.inf
 
     def update(self, grey: np.ndarray, t: float) -> list[Observation]:
         """One observation for each visit, the longest-standing first: that is the main face."""
@@ -70,6 +74,8 @@ class Scene:
         else:
             self._follow(self._search, grey, t)
             self._look(self._search, grey, t)
+            if t - self._missed_at < HURRY and not (self.economy or self._leads):
+                self._look(self._search, grey, t)
         return [visit.observation for visit in self._visits]
 
     def outlines(self, face: int) -> dict[str, np.ndarray]:
@@ -93,14 +99,27 @@ class Scene:
             was_in_sight = visit.in_sight
             visit.follower.economy = self.economy
             visit.update(grey, t)
+            if visit.in_sight and visit.follower.may_be_misplaced:
+                self._check_place(visit, grey, t)
             if index and visit.in_sight and _is_followed(visit.spot, self._visits[:index]):
                 visit.lose_sight(t)  # two faces crossed, and both followers kept the nearer
             if was_in_sight and not visit.in_sight:
                 search.look_everywhere(t)
-                self._looks = 0
+                self._looks, self._missed_at = 0, t
         if any(visit.is_over(t) for visit in self._visits):
             self._visits = [visit for visit in self._visits if not visit.is_over(t)]
             search.look_everywhere(t)
+
+    def _check_place(self, visit: Visit, grey: np.ndarray, t: float) -> None:
+        if t - self._checked_at < CHECK_GAP:
+            return
+        self._checked_at, spot = t, visit.spot
+        for detection in self._detector.detect(grey, _surroundings(spot)):
+            if spot.distance(Spot.of(detection.placement)) < SAME_PLACE:
+                fit = self._tools.mesh.measure(grey, detection.placement)
+                if fit.score >= MIN_MESH_SCORE:
+                    visit.observation = visit.follower.reconsider(grey, fit)
+                return
 
     def _look(self, search: Search, grey: np.ndarray, t: float) -> None:
         """At most one run of the detector and one of the mesh."""
@@ -121,8 +140,7 @@ class Scene:
             return None
         self._looks += 1
         if missing and self._looks % 3 == 1:
-            centre, width = missing[self._looks // 3 % len(missing)].spot
-            return Window(centre.real, centre.imag, SURROUNDINGS * width)
+            return _surroundings(missing[self._looks // 3 % len(missing)].spot)
         # A followed face keeps the motion gate open, so company is looked for at leisure.
         haste = 0.3 if self._visits and not missing else 1.0
         return search.next_window(grey, t, haste / 2 if self.economy else haste)
@@ -188,6 +206,10 @@ class Scene:
 
     def _has_room(self) -> bool:
         return len(self._visits) < self._max_faces
+
+
+def _surroundings(spot: Spot) -> Window:
+    return Window(spot.centre.real, spot.centre.imag, SURROUNDINGS * spot.width)
 
 
 def _is_followed(spot: Spot, visits: list[Visit]) -> bool:
