@@ -42,6 +42,18 @@ def test_a_flicker_or_a_lasting_doubt_is_no_episode():
     assert play([(30, "sadness", 0.3)]) == []
 
 
+def test_a_face_that_rests_in_a_half_smile_has_to_smile_more_than_another():
+    faint, broad = (1, "happiness", 0.9), (1, "happiness", 0.99)
+    assert names(play([(3, "neutral", 1), faint])) == episode("happiness")
+    assert play([(3, "happiness", 0.4), faint]) == []
+    assert names(play([(3, "happiness", 0.4), broad])) == episode("happiness")
+
+
+def test_a_faint_smile_counts_on_arrival():
+    assert names(play([(3, "happiness", 0.75)])) == episode("happiness")
+    assert play([(0.3, "neutral", 1), (3, "happiness", 0.75)]) == []
+
+
 def test_nothing_begins_while_the_view_is_changing():
     assert play([(2, "disgust", 0.99)], steady=False) == []
 

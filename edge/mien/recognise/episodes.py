@@ -10,29 +10,42 @@ from mien.tuning import ExpressionSettings
 # An expression gathers evidence while its probability is above a bar, and loses it below.
 # At the default sensitivity:
 BAR = 0.45
-SMILE_BAR = 0.8  # real smiles clear it easily, and light and pose feign faint ones most often
 EVIDENCE = 0.05  # seconds of certainty that begin an episode; less certainty takes longer
+# Real smiles clear a higher bar easily, and light and pose feign faint ones most often: above all
+# on a face that rests in a half-smile. So the bar lies some log odds above that face's usual ones.
+SMILE_RISE = 4.0
+SMILE_BARS = (0.8, 0.95)  # the least and the most
+USUAL_MEMORY = 8.0  # seconds
+# Someone who arrives smiling has no rise to show.
+ARRIVAL, ARRIVAL_BAR = 1.5, 0.66  # seconds, and the bar in them
+HALF_SMILE = -1.0  # log odds at first sight, below which nobody arrived smiling
 # An open episode goes on at a lower probability, and rides out a dip.
 STAY = 0.15
-DIP = 0.4  # seconds
+DIP = 0.6  # seconds
 APEX_RISE = 0.4  # growth in log odds that shows that an expression is still building
 APEX_PAUSE = 0.25  # seconds without it
 LONGEST_STEP = 0.1  # seconds that one frame can speak for
+SMILE = EXPRESSIONS.index("happiness")
 
 
 class Episodes:
     """One episode at a time: of two that conflict, the earlier wins (Black and Yacoob, 4.3)."""
 
     def __init__(self, settings: ExpressionSettings) -> None:
-        caution = 1 - 2 * settings.sensitivity
-        bars = (SMILE_BAR if name == "happiness" else BAR for name in EXPRESSIONS)
-        self._bars = [bar + (1 - bar) * 0.5 * caution for bar in bars]
-        self._needed = EVIDENCE * 2**caution
+        self._caution = 1 - 2 * settings.sensitivity
+        self._bars = [self._with_caution(BAR)] * len(EXPRESSIONS)
+        self._needed = EVIDENCE * 2**self._caution
         self._disabled = settings.disabled
         self._evidence = [0.0] * len(EXPRESSIONS)
         self._open: int | None = None
         self._peak = self._peak_at = self._held_at = self._confidence = 0.0
         self._past_apex = False
+        self.forget_face()
+
+    def forget_face(self) -> None:
+        """What follows may be someone else."""
+        self._met_at: float | None = None
+        self._usual_smile = 0.0  # log odds
 
     @property
     def expression(self) -> str | None:
@@ -43,9 +56,15 @@ class Episodes:
         self, probabilities: list[float], t: float, dt: float, steady: bool
     ) -> list[Finding]:
         """Nothing begins unless the view of the face is `steady`."""
+        if self._met_at is None:
+            self._met_at, self._usual_smile = t, _log_odds(probabilities[SMILE])
         if self._open is not None:
             return self._continue(probabilities[self._open], t)
         step = min(dt, LONGEST_STEP)
+        self._usual_smile += (
+            (_log_odds(probabilities[SMILE]) - self._usual_smile) * step / USUAL_MEMORY
+        )
+        self._bars[SMILE] = self._with_caution(self._smile_bar(t - self._met_at))
         self._evidence = [
             max(evidence + (probability - bar) / (1 - bar) * step, 0) if steady else 0
             for evidence, probability, bar in zip(
@@ -64,6 +83,15 @@ class Episodes:
         findings = self._report("end")
         self._open, self._evidence = None, [0.0] * len(EXPRESSIONS)
         return findings
+
+    def _smile_bar(self, known_for: float) -> float:
+        if known_for < ARRIVAL and self._usual_smile > HALF_SMILE:
+            return ARRIVAL_BAR
+        least, most = SMILE_BARS
+        return min(max(1 / (1 + math.exp(-self._usual_smile - SMILE_RISE)), least), most)
+
+    def _with_caution(self, bar: float) -> float:
+        return bar + (1 - bar) * 0.5 * self._caution
 
     def _continue(self, probability: float, t: float) -> list[Finding]:
         self._confidence = max(self._confidence, probability)

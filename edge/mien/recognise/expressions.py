@@ -9,7 +9,7 @@ import numpy as np
 from mien.events import CLASSES, Finding
 from mien.face.observation import Observation
 from mien.recognise.classifier import Classifier
-from mien.recognise.episodes import Episodes
+from mien.recognise.episodes import SMILE, Episodes
 from mien.recognise.rest import LONGEST_EXPRESSION, Rest
 from mien.tuning import ExpressionSettings
 
@@ -25,6 +25,7 @@ SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothi
 FREE_TURN = np.array([12.0, 6.0])
 DOUBT_A_DEGREE = np.array([0.1, 0.55])
 MOST_DOUBT = 8.0
+FREE_BOW, SMILE_DOUBT_A_DEGREE = 5.0, 0.5  # a bowed head feigns a smile most of all
 
 
 class ExpressionRecogniser:
@@ -45,6 +46,7 @@ class ExpressionRecogniser:
         interval = CALM_INTERVAL if self.probabilities[NEUTRAL] > CALM else INTERVAL
         if observation.take != last.take:
             self._rest = None
+            self._episodes.forget_face()
         elif observation.hidden != last.hidden:
             self._steady_from = t + SETTLING
         elif self._judged and (
@@ -72,6 +74,8 @@ class ExpressionRecogniser:
         posterior = self._classifier.posterior(states, visible)
         doubt = np.maximum(abs(aim - self._rest.aim) - FREE_TURN, 0) @ DOUBT_A_DEGREE
         posterior[NEUTRAL] *= math.exp(min(doubt, MOST_DOUBT))
+        bowed = max(self._rest.aim[1] - aim[1] - FREE_BOW, 0)
+        posterior[SMILE] *= math.exp(-SMILE_DOUBT_A_DEGREE * bowed)
         posterior /= posterior.sum()
         neutral = float(posterior[NEUTRAL])
         if neutral > 0.5:
