@@ -17,7 +17,7 @@ from mien import assets
 from mien.face.scene import Scene
 from mien.tuning import FaceSettings
 from tools.benchmark import arm_machine, native, scenes, stages
-from tools.benchmark.markdown import table
+from tools.markdown import table
 
 KERNELS = ("halve", "blur_halve", "warp", "compare", "narrow")
 KERNEL_FRAMES, PIPELINE_FRAMES = 5, 151

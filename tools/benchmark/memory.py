@@ -12,8 +12,8 @@ from pathlib import Path
 import cv2
 
 from tools.benchmark import scenes
-from tools.benchmark.markdown import table
 from tools.benchmark.native import ROOT
+from tools.markdown import table
 
 FRAMES, FPS = 250, 25
 REPLAY = """

@@ -20,8 +20,8 @@ from mien.source.clip import Clip
 from mien.source.frame import Frame
 from mien.speed import Cost
 from tools.benchmark import scenes, worker
-from tools.benchmark.markdown import table
 from tools.benchmark.native import ROOT
+from tools.markdown import table
 
 TURN = 25  # frames; whatever else loads the machine then weighs on all alike
 NAMES = {"mien": "mien", "landmarker": "Face Landmarker", "face_mesh": "Face Mesh, legacy"}

@@ -20,7 +20,7 @@ from mien.sensor import Sensor
 from mien.source.frame import Frame
 from mien.speed import time_frames
 from tools.benchmark import scenes
-from tools.benchmark.markdown import table
+from tools.markdown import table
 
 STAGES = {
     "Tracker": (Tracker, "track"),

@@ -19,7 +19,7 @@ from mien.tuning import FaceSettings
 from tools.benchmark import known_motion as known
 from tools.benchmark import scenes
 from tools.benchmark.known_motion import AFFINE, INNER_FACE, PLANAR, Face
-from tools.benchmark.markdown import table
+from tools.markdown import table
 
 FRAMES = 200
 DISTANCES = (0.5, 1, 2, 3, 4, 5, 6, 6)  # patch pixels a frame

@@ -20,6 +20,7 @@ from mien.tuning import ExpressionSettings
 from tools import corpus
 from tools.evaluation.expressions import agreement, covers, portraits, scores, stream
 from tools.evaluation.expressions.study import Study
+from tools.markdown import table
 from tools.training import crops
 from tools.training.strength import RESTING_STRENGTH
 
@@ -30,7 +31,7 @@ def choices(study: Study) -> str:
     rows = [
         [c, len(study.recordings(c)), scores.forced_choice(study.scored(c))] for c in CONDITIONS
     ]
-    return scores.table(["clips", "number", "forced choice"], rows)
+    return table(["clips", "number", "forced choice"], rows)
 
 
 def _summary(study: Study, **how: object) -> list[str]:
@@ -59,7 +60,7 @@ def recognisers(study: Study) -> str:
     rows.append(["motion withheld", *_summary(study, alter=_without_motion)])
     rows.append(["change from rest withheld", *_summary(study, classifier=_WithoutChange)])
     head = ["", "forced choice", "success", "accuracy", "false a minute on speech"]
-    return scores.table(head, rows)
+    return table(head, rows)
 
 
 def delay(study: Study) -> str:
@@ -75,7 +76,7 @@ def delay(study: Study) -> str:
             delays.append(next(e.begin for e in run.episodes if e.name == clip.label) - onset)
     quartiles = [f"{1000 * value:.0f} ms" for value in np.quantile(delays, [0.25, 0.5, 0.75])]
     head = ["episodes", "lower quartile", "median", "upper quartile"]
-    return scores.table(head, [[len(delays), *quartiles]])
+    return table(head, [[len(delays), *quartiles]])
 
 
 SECTIONS: dict[str, Callable[[Study], str]] = {
@@ -105,7 +106,7 @@ def main() -> None:
     except MienError as error:
         raise SystemExit(f"{error}. For these models: python -m tools.training --folds") from error
     for name in args.only:
-        print(f"## {name}\n\n{SECTIONS[name](study)}\n", flush=True)
+        print(f"## {name}\n\n{SECTIONS[name](study)}", flush=True)
 
 
 if __name__ == "__main__":

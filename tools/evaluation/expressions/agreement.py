@@ -7,9 +7,9 @@ import numpy as np
 from mien.recognise.classifier import read_parameters
 from tools.belief import messages, sampler
 from tools.belief.model import FACE, Potentials
-from tools.evaluation.expressions import scores
 from tools.evaluation.expressions.conditions import COVERS
 from tools.evaluation.expressions.study import Study
+from tools.markdown import table
 
 FRAMES = 50  # of each condition
 
@@ -34,4 +34,4 @@ def report(study: Study) -> str:
             same += exact.argmax() == sampled.argmax()
             distances.append(abs(exact - sampled).sum() / 2)
         rows.append([condition, f"{same} of {FRAMES}", f"{np.mean(distances):.3f}"])
-    return scores.table(["frames", "same class", "mean total variation"], rows)
+    return table(["frames", "same class", "mean total variation"], rows)

@@ -11,6 +11,7 @@ from mien.face.observation import Observation
 from tools.evaluation.expressions import scores
 from tools.evaluation.expressions.conditions import COVERS
 from tools.evaluation.expressions.study import Study
+from tools.markdown import table
 
 IN_PLACE = 0.4  # seconds; the occluder has arrived
 _GRID = np.stack(np.meshgrid(*[(np.arange(6) + 0.5) / 6] * 2), -1).reshape(-1, 2)
@@ -51,4 +52,4 @@ def report(study: Study) -> str:
         rows.append([cover, scores.forced_choice(scored), ignored, f"{_confidence(scored):.0%}"])
         rows[-1] += [f"{found / flagged.sum():.3f}", f"{found / covered.sum():.3f}"]
     head = ["covered", "forced choice", "flags ignored", "confidence", "precision", "recall"]
-    return scores.table(head, rows)
+    return table(head, rows)

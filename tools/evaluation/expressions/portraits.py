@@ -19,6 +19,7 @@ from tools.evaluation.expressions.runs import Run
 from tools.evaluation.expressions.study import Study
 from tools.evaluation.film import FPS, film
 from tools.evaluation.puppet import Puppet, find_mesh
+from tools.markdown import table
 
 CHEEKS = (50, 280, 117, 346)  # mesh points
 TONES = ("darkest third", "middle third", "lightest third")
@@ -77,4 +78,4 @@ def report(study: Study) -> str:
     for place, tone in enumerate(TONES):
         third = ranked[place * len(ranked) // 3 : (place + 1) * len(ranked) // 3]
         rows.append([f"the same, {tone}", scores.percent(third)])
-    return scores.table([f"{len(neutral)} people", ""], rows)
+    return table([f"{len(neutral)} people", ""], rows)

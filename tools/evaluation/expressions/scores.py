@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from mien.events import EXPRESSIONS
 from tools.corpus import Recording
 from tools.evaluation.expressions.runs import Run
+from tools.markdown import table
 
 Scored = list[tuple[Recording, Run]]
 RESAMPLES = 2000
@@ -29,11 +30,6 @@ def mean_with_interval(values: Iterable[tuple[str, float]]) -> tuple[float, floa
 def percent(values: Iterable[tuple[str, float]]) -> str:
     mean, low, high = (100 * figure for figure in mean_with_interval(values))
     return f"{mean:.1f}% ({low:.0f} to {high:.0f})"
-
-
-def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [head, ["---"] * len(head), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def forced_choice(scored: Scored) -> str:

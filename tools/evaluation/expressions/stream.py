@@ -1,6 +1,6 @@
 """Half an hour without a restart: strangers who rest, talk and show expressions, with hard cuts.
 
-One five-minute programme is played six times, so that its first and last showings compare.
+Each fold's five-minute programme is played six times, so that its showings compare.
 """
 
 from __future__ import annotations
@@ -12,10 +12,12 @@ import cv2
 import numpy as np
 
 from mien.source.frame import Frame
+from tools import cores
 from tools.corpus import Recording
 from tools.evaluation.expressions import scores
 from tools.evaluation.expressions.runs import Run
 from tools.evaluation.expressions.study import Study
+from tools.markdown import table
 
 FPS = 30
 PROGRAMME = 5 * 60 * FPS  # frames
@@ -55,8 +57,7 @@ def _frames(acts: list[Act]) -> Iterator[Frame]:
     return (Frame(image, index / FPS) for index, image in enumerate(images))
 
 
-def report(study: Study) -> str:
-    fold = min(study.pipelines)
+def _showings(study: Study, fold: int) -> list[scores.Scored]:
     acts = _programme(study, fold)
     whole = study.pipelines[fold].run(_frames(acts * SHOWINGS))
     ends = np.cumsum([0, *(len(images) / FPS for _, images in acts * SHOWINGS)])
@@ -64,9 +65,16 @@ def report(study: Study) -> str:
         (clip, Run(end - start, episodes=[e for e in whole.episodes if start <= e.begin < end]))
         for (clip, _), start, end in zip(acts * SHOWINGS, ends, ends[1:], strict=False)
     ]
+    return [scored[start : start + len(acts)] for start in range(0, len(scored), len(acts))]
+
+
+def report(study: Study) -> str:
+    streams = cores.each(lambda fold: _showings(study, fold), list(study.pipelines))
     rows = []
-    for name, part in (("first", scored[: len(acts)]), ("last", scored[-len(acts) :])):
+    for number in range(SHOWINGS):
+        part = [result for showings in streams for result in showings[number]]
         shown = [(clip, run) for clip, run in part if clip.label != "neutral"]
         false = sum(len(run.episodes) for clip, run in part if clip.label == "neutral")
-        rows.append([name, len(shown), scores.success(shown), scores.accuracy(shown), false])
-    return scores.table(["five minutes", "clips", "success", "accuracy", "on speech"], rows)
+        minutes = f"{5 * number} to {5 * number + 5}"
+        rows.append([minutes, len(shown), scores.success(shown), scores.accuracy(shown), false])
+    return table(["minutes", "clips", "success", "accuracy", "on speech"], rows)

@@ -1,4 +1,4 @@
-"""Results in the form that docs/speed.md has them."""
+"""Results in the form that the manual has them."""
 
 from __future__ import annotations
 
