@@ -32,11 +32,15 @@ def main(cache: Path) -> None:
         question = "import numpy, cv2; print(numpy.__version__, cv2.__version__)"
         versions = roots.output(*python, "-c", question).strip()
         check(versions == "1.24.2 4.11.0", f"arm64 has numpy and OpenCV {versions}")
+        gaps = {}
         for clip, slack in CLIPS.items():
             expected = replay([sys.executable], clip)
             for cpu in PARTS:
                 found = replay(emulated_python(root, site, cpu), clip)
                 compare(found, expected, f"{cpu}, {clip}", slack)
+                gaps[f"{cpu}, {clip}"] = confidence_gap(found, expected)
+    for run, gap in gaps.items():
+        check(gap <= CONFIDENCE_TOLERANCE, f"{run}: confidences within {gap:.3f}")
 
 
 def cross_build(root: Path, site: Path) -> None:
@@ -90,5 +94,7 @@ def compare(
     check(smiles and ours == theirs, f"{run}: the same {len(theirs)} events", detail)
     lag = max(abs(a["t"] - b["t"]) for a, b in zip(found, expected, strict=True))
     check(lag <= slack, f"{run}: times within {lag:.3f} s")
-    gap = max(abs(a["confidence"] - b["confidence"]) for a, b in zip(found, expected, strict=True))
-    check(gap <= CONFIDENCE_TOLERANCE, f"{run}: confidences within {gap:.3f}")
+
+
+def confidence_gap(found: list[dict[str, Any]], expected: list[dict[str, Any]]) -> float:
+    return max(abs(a["confidence"] - b["confidence"]) for a, b in zip(found, expected, strict=True))
