@@ -131,3 +131,11 @@ def test_a_nod_seen_from_the_side_counts_though_the_pose_reads_much_of_it_as_rol
 def test_a_face_that_narrows_as_it_nears_profile_has_not_leant_out():
     reach = glide([0, 1, 1, 0], [0.6, 1.5, 0.6])
     assert names(along(yaw=reach * 14, zoom=reach * -0.18), view=Pose(32, 0, 0)) == []
+
+
+@both_rates
+@pytest.mark.parametrize("seconds", [0.15, 0.3, 0.6])
+def test_a_wobble_from_shoulder_to_shoulder_is_no_nod_from_any_view(seconds, fps):
+    wobble = along(roll=glide([0, 9, -9, 9, -9, 0], [seconds] * 5))
+    for view in (*VIEWS, Pose(-45, 0, 0), Pose(40, -20, 0), Pose(40, 20, 0)):
+        assert "nod" not in names(wobble, fps, view=view), view
