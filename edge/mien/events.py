@@ -9,6 +9,7 @@ SCHEMA = 1
 
 EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise")
 CLASSES = (*EXPRESSIONS, "neutral")
+HAPPINESS, NEUTRAL = CLASSES.index("happiness"), CLASSES.index("neutral")
 GESTURES = (
     "nod",
     "shake",

@@ -78,10 +78,6 @@ class Puppet:
         if not hasattr(self, "_body"):
             self._body = self._without_head(self.texture)
 
-    def on_texture(self, points: np.ndarray) -> np.ndarray:
-        """Where points of the source picture lie in `texture`."""
-        return np.asarray((points[:, :2] - self._source_centre) * self._shrink + self._middle)
-
     def true_pose(self, posture: Posture, view: Pose) -> Pose:
         return to_pose(_turn(posture, view) @ self._own_rotation)
 

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mien.events import CLASSES
+from mien.events import CLASSES, NEUTRAL
 from mien.face.geometry import REGIONS
 from tools.belief.mixtures import fit_potentials
 from tools.belief.model import FACE
 from tools.training.classifier_net import INPUTS, STATE, BeliefNet, Projection
 from tools.training.encoder_net import FEATURES, PerRegion
-from tools.training.pairs import NEUTRAL, Targets, decision_loss
+from tools.training.pairs import Targets, decision_loss
 
 BATCH = 512
 MOST_COMPONENTS = 3

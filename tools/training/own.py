@@ -19,7 +19,7 @@ from torch import Tensor
 
 from mien import runtime
 from mien.errors import MienError
-from mien.events import CLASSES
+from mien.events import CLASSES, NEUTRAL
 from mien.face.observation import Observation
 from mien.face.scene import Scene
 from mien.recognise.classifier import read_parameters
@@ -29,7 +29,7 @@ from tools.belief.model import Potentials
 from tools.training import classifier_fit, save
 from tools.training.classifier_fit import Examples
 from tools.training.classifier_net import BeliefNet, Projection
-from tools.training.pairs import NEUTRAL, Targets
+from tools.training.pairs import Targets
 from tools.training.strength import strengths
 
 log = logging.getLogger(__name__)

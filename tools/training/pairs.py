@@ -8,10 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mien.events import CLASSES
+from mien.events import HAPPINESS, NEUTRAL
 
-NEUTRAL = CLASSES.index("neutral")
-HAPPINESS = CLASSES.index("happiness")
 # Slots of a bank group, as (now, rest). Besides the plain case: a rest from another day;
 # relaxing after arriving with an expression; and arriving, at rest or not.
 PAIRS = np.array([(2, 0), (3, 0), (4, 0), (1, 0), (3, 1), (0, 1), (0, 2), (1, 1), (4, 4)])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from mien.events import EXPRESSIONS, Finding
+from mien.events import EXPRESSIONS, HAPPINESS, Finding
 from mien.tuning import ExpressionSettings
 
 # An expression gathers evidence while its probability is above a bar, and loses it below.
@@ -25,7 +25,6 @@ DIP = 0.6  # seconds
 APEX_RISE = 0.4  # growth in log odds that shows that an expression is still building
 APEX_PAUSE = 0.25  # seconds without it
 LONGEST_STEP = 0.1  # seconds that one frame can speak for
-SMILE = EXPRESSIONS.index("happiness")
 
 
 class Episodes:
@@ -57,14 +56,14 @@ class Episodes:
     ) -> list[Finding]:
         """Nothing begins unless the view of the face is `steady`."""
         if self._met_at is None:
-            self._met_at, self._usual_smile = t, _log_odds(probabilities[SMILE])
+            self._met_at, self._usual_smile = t, _log_odds(probabilities[HAPPINESS])
         if self._open is not None:
             return self._continue(probabilities[self._open], t)
         step = min(dt, LONGEST_STEP)
         self._usual_smile += (
-            (_log_odds(probabilities[SMILE]) - self._usual_smile) * step / USUAL_MEMORY
+            (_log_odds(probabilities[HAPPINESS]) - self._usual_smile) * step / USUAL_MEMORY
         )
-        self._bars[SMILE] = self._with_caution(self._smile_bar(t - self._met_at))
+        self._bars[HAPPINESS] = self._with_caution(self._smile_bar(t - self._met_at))
         self._evidence = [
             max(evidence + (probability - bar) / (1 - bar) * step, 0) if steady else 0
             for evidence, probability, bar in zip(

@@ -6,14 +6,13 @@ import math
 
 import numpy as np
 
-from mien.events import CLASSES, Finding
+from mien.events import CLASSES, HAPPINESS, NEUTRAL, Finding
 from mien.face.observation import Observation
 from mien.recognise.classifier import Classifier
-from mien.recognise.episodes import SMILE, Episodes
+from mien.recognise.episodes import Episodes
 from mien.recognise.rest import LONGEST_EXPRESSION, Rest
 from mien.tuning import ExpressionSettings
 
-NEUTRAL = CLASSES.index("neutral")
 NOTHING = np.eye(len(CLASSES))[NEUTRAL]
 MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
 INTERVAL = 0.06  # seconds between runs of the classifier, at least
@@ -75,7 +74,7 @@ class ExpressionRecogniser:
         doubt = np.maximum(abs(aim - self._rest.aim) - FREE_TURN, 0) @ DOUBT_A_DEGREE
         posterior[NEUTRAL] *= math.exp(min(doubt, MOST_DOUBT))
         bowed = max(self._rest.aim[1] - aim[1] - FREE_BOW, 0)
-        posterior[SMILE] *= math.exp(-SMILE_DOUBT_A_DEGREE * bowed)
+        posterior[HAPPINESS] *= math.exp(-SMILE_DOUBT_A_DEGREE * bowed)
         posterior /= posterior.sum()
         neutral = float(posterior[NEUTRAL])
         if neutral > 0.5:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mien.events import CLASSES, Finding
+from mien.events import HAPPINESS, Finding
 from mien.face.observation import Observation
 from mien.recognise.actions import ActionRecogniser
 from mien.recognise.classifier import Classifier
@@ -10,8 +10,6 @@ from mien.recognise.expressions import ExpressionRecogniser
 from mien.recognise.gestures import GestureRecogniser
 from mien.recognise.rules import RuleRecogniser
 from mien.tuning import Tuning
-
-HAPPINESS = CLASSES.index("happiness")
 
 
 class Interpreter:
