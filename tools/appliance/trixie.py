@@ -1,15 +1,13 @@
-"""A flashed card's files and package on Trixie, with the real picamera2. Nothing is booted."""
+"""A flashed card's first boot on Trixie: real cloud-init, then the service on real picamera2."""
 
 from __future__ import annotations
 
 import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import cv2
-import yaml
 
 from mien import assets
 from mien.source.clip import Clip
@@ -21,12 +19,15 @@ HERE = Path(__file__).parent
 BOOT = "/boot/firmware"
 PACKAGES = "/usr/local/lib/python3.13/dist-packages"
 CAMERAS = "/usr/share/libcamera/pipeline/virtual/virtual.yaml"
-BUILD = f"""
-apt-get install -qq --no-install-recommends python3-dev
-mkdir /srv/source && tar -xzf {BOOT}/mien/mien.tar.gz -C /srv/source
-python3 -m venv --system-site-packages /srv/venv
-/srv/venv/bin/pip install --quiet /srv/source
-/srv/venv/bin/python -m mien.assets
+LOG = f"{BOOT}/mien/install.log"
+UNIT = "/etc/systemd/system/mien-first-boot.service"
+READ_THE_CARD = f"""\
+datasource_list: [NoCloud]
+datasource:
+  NoCloud:
+    seedfrom: file://{BOOT}/
+network:
+  config: disabled
 """
 
 
@@ -34,29 +35,13 @@ def main(cache: Path) -> None:
     with fresh(cache, "trixie") as pi:
         add_virtual_camera(pi, cache)
         write_imager_card(pi.path(BOOT))
-        roots.output(sys.executable, roots.REPOSITORY / "tools/flash.py", pi.path(BOOT))
-        card(pi)
-        camera(pi)
-
-
-def inside(pi: Container, script: str) -> tuple[bool, str]:
-    """Whether a script succeeds in the root, with no network; and what it says."""
-    apart = ["unshare", "--net", "--pid", "--fork", f"--mount-proc={pi.path('/proc')}"]
-    done = subprocess.run(
-        [*apart, "chroot", pi.root, "bash", "-ec", f"{script}\ntrue"],
-        env={"PATH": "/srv/venv/bin:/usr/sbin:/usr/bin", "HOME": "/root", "LANG": "C.UTF-8"},
-        input="",
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    return not done.returncode, done.stdout
-
-
-def expect(pi: Container, claim: str, script: str, words: str = "") -> str:
-    succeeded, said = inside(pi, script)
-    check(succeeded and words in said, claim, said)
-    return said
+        pi.write("/etc/cloud/cloud.cfg.d/99_card.cfg", READ_THE_CARD)
+        flash = roots.REPOSITORY / "tools/flash.py"
+        password = roots.output(sys.executable, flash, pi.path(BOOT), "--open-broker").split()[-1]
+        pi.path("/srv/wheels").rename(pi.path("/srv/unreachable"))
+        with pi.booted():
+            first_boot(pi, password)
+            camera(pi, f"-u mien -P '{password}'")
 
 
 def add_virtual_camera(pi: Container, cache: Path) -> None:
@@ -81,25 +66,39 @@ def add_virtual_camera(pi: Container, cache: Path) -> None:
     pi.write(CAMERAS, json.dumps({"ribbon": virtual}))
 
 
-def card(pi: Container) -> None:
-    first_boot = roots.REPOSITORY / "systemd/first-boot.yaml"
-    for file in (first_boot, pi.path(f"{BOOT}/user-data")):
+def first_boot(pi: Container, password: str) -> None:
+    for file in (roots.REPOSITORY / "systemd/first-boot.yaml", pi.path(f"{BOOT}/user-data")):
         pi.write("/srv/checked.yaml", file.read_text())
-        schema = "cloud-init schema --config-file /srv/checked.yaml"
-        expect(pi, f"{file.name} passes cloud-init's schema", schema)
-    (unit,) = yaml.safe_load(first_boot.read_text())["write_files"]
-    pi.write(unit["path"], unit["content"])
-    verify = f"systemd-analyze verify --man=no --recursive-errors=no {unit['path']}"
-    expect(pi, "the first-boot unit verifies", verify)
-    expect(pi, "the card's package builds", BUILD)
+        verdict = pi.attempt("cloud-init schema --config-file /srv/checked.yaml")
+        check(not verdict.returncode, f"{file.name} passes cloud-init's schema", verdict.stdout)
+    failed = pi.wait_for(f"grep -q 'check the network and the date' {LOG}", 400)
+    check(failed, "with no index the first try fails, and says so on the card", _log(pi))
+    verdict = pi.attempt(f"systemd-analyze verify --man=no --recursive-errors=no {UNIT}")
+    check(not verdict.returncode, "the first-boot unit verifies", verdict.stdout)
+    check(pi.run("id -un ada; hostname").split() == ["ada", "kitchen"], "Imager's settings apply")
+    check(pi.path("/etc/imager-ran").exists(), "and so do its own commands")
+    pi.path("/srv/unreachable").rename(pi.path("/srv/wheels"))
+    done = pi.wait_for(f"! test -e {BOOT}/mien/first-boot.sh", 900)
+    check(done and pi.service("ActiveState") == "active", "the next try installs mien", _log(pi))
+    leak = pi.attempt(f"grep -rlF -e '{password}' {BOOT} /var/log /var/lib/cloud").stdout
+    check(not leak, "the broker's password has left the card, and is in no log", leak)
 
 
-def camera(pi: Container) -> None:
-    run = "timeout --preserve-status {} mien run"
-    expect(pi, "mien run sees the smile through picamera2", run.format(15), '"happiness"')
-    print(expect(pi, "the camera source behaves", "python /srv/camera_probe.py"), end="")
-    expect(pi, "mien doctor tries the camera", "mien doctor || true", "virtual, 640x480")
-    record = "mien record /srv/new.mkv --seconds 10; mien replay /srv/new.mkv"
-    expect(pi, "a recording replays with the smile in it", record, '"happiness"')
-    pi.path(CAMERAS).unlink()
-    expect(pi, "a missing camera is named in plain words", run.format(6), "no camera found")
+def camera(pi: Container, login: str) -> None:
+    pi.check_smile("kitchen", "the sandboxed service sees the smile through picamera2", login)
+    report = pi.attempt("mien doctor").stdout
+    check("streaming" in report, "mien doctor reports on the camera that the service holds", report)
+    pi.run("systemctl stop mien")
+    check(pi.service("Result") == "success", "a stop is clean", pi.journal())
+    print(pi.run("/opt/mien/current/bin/python /srv/camera_probe.py"))
+    report = pi.attempt("mien doctor").stdout
+    check("virtual, 640x480" in report, "mien doctor tries a free camera itself", report)
+    replayed = pi.run("mien record /srv/new.mkv --seconds 10; mien replay /srv/new.mkv")
+    check('"happiness"' in replayed, "a recording replays with the smile in it", replayed)
+    pi.run(f"rm {CAMERAS}; systemctl start mien")
+    named = pi.wait_for("systemctl show mien -p StatusText | grep 'no camera found'", 30)
+    check(named, "a missing camera is named in plain words", pi.journal())
+
+
+def _log(pi: Container) -> str:
+    return pi.attempt(f"cat {LOG} || cat /var/log/cloud-init-output.log").stdout
