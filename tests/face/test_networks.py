@@ -15,7 +15,7 @@ def measured(frame, window=WHOLE):
     detector, mesh = networks()
     fits = [mesh.measure(frame, found.placement) for found in detector.detect(frame, window)]
     assert all(fit.score > 0.9 for fit in fits)
-    return [geometry.fit_head(fit.points).placement() for fit in fits]
+    return [fit.placement for fit in fits]
 
 
 def test_each_face_is_found_once_where_it_is():

@@ -6,7 +6,7 @@ from mien.face.observation import Pose
 from mien.face.pose import PoseEstimator
 from mien.face.rotation import relative, to_pose, to_rotation
 from mien.face.tracker import Tracker
-from tests.support.stage import networks, performance, portrait
+from tests.support.stage import networks, performance
 from tools.evaluation.moves import along, glide
 from tools.evaluation.puppet import find_mesh
 
@@ -30,10 +30,10 @@ def test_the_signs_are_the_persons_own():
 def turned_without_anchors(hidden=CLEAR, **ends):
     path = along(**{axis: glide([0, end], [0.6]) for axis, end in ends.items()})
     first, *rest = [frame for frame, _ in performance(path)[28:46]]
-    points = find_mesh(first, *networks())
-    tracker, estimator = Tracker(), PoseEstimator(points)
+    head = geometry.fit_head(find_mesh(first, *networks()))
+    tracker, estimator = Tracker(), PoseEstimator(to_pose(head.rotation))
     start = estimator.pose
-    tracker.place(first, geometry.fit_head(points).placement(), restart=True)
+    tracker.place(first, head.placement(), restart=True)
     for frame in rest:
         tracker.track(frame, 1 / 30, sum(flag << k for k, flag in enumerate(hidden)))
         estimator.advance(tracker.step, hidden, 1 / 30)
@@ -51,11 +51,30 @@ def test_moving_without_turning_turns_nothing():
     assert abs(turned_without_anchors(x=0.4, y=-0.2, zoom=0.2)).max() < 2
 
 
+def turned_by(step, hidden=CLEAR):
+    estimator = PoseEstimator(Pose(0, 0, 0))
+    estimator.advance(step, hidden, 1 / 30)
+    return estimator.pose
+
+
+def test_a_region_that_moves_alone_has_little_say_and_a_hidden_one_none():
+    step, mouth = np.zeros((10, 9)), geometry.REGIONS.index("mouth")
+    step[1 + mouth, 0] = 3
+    assert 0 < np.abs(turned_by(step)).max() < 0.5
+    assert turned_by(step, tuple(region == mouth for region in range(9))) == (0, 0, 0)
+    assert turned_by(step, (True,) * 9) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(("shape", "regions"), [((9, 9), 9), ((10, 7), 9), ((10, 9), 8)])
+def test_a_step_of_another_shape_is_refused(shape, regions):
+    with pytest.raises(ValueError, match="each region"):
+        turned_by(np.zeros(shape), (False,) * regions)
+
+
 def test_an_anchor_is_eased_in_without_a_jump():
-    points = portrait("man")[1]
-    estimator = PoseEstimator(points)
+    estimator = PoseEstimator(Pose(0, 0, 0))
     yaws = [estimator.pose.yaw]
-    estimator.anchor(points @ to_rotation(Pose(6, 0, 0)).T)
+    estimator.anchor(Pose(6, 0, 0))
     assert estimator.pose.yaw == yaws[0]
     for _ in range(45):
         estimator.advance(np.zeros((10, 9)), CLEAR, 1 / 30)

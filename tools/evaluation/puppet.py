@@ -40,7 +40,7 @@ def find_mesh(grey: np.ndarray, detector: Detector, mesh: Mesh) -> np.ndarray:
     """The points of the face in the middle of a picture."""
     height, width = grey.shape
     placement = detector.detect(grey, Window(width / 2, height / 2, min(grey.shape)))[0].placement
-    placement = geometry.fit_head(mesh.measure(grey, placement).points).placement()
+    placement = mesh.measure(grey, placement).placement
     return mesh.measure(grey, placement).points
 
 

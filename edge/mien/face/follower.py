@@ -77,7 +77,7 @@ class Follower:
             self._take += 1
             self._jumps.forget()
         self._t = self._anchored = self._confirmed = t
-        self._pose, self._visibility = PoseEstimator(fit.points), Visibility()
+        self._pose, self._visibility = PoseEstimator(fit.pose), Visibility()
         self._adopt(grey, fit, restart=True)
         return self._observe()
 
@@ -158,7 +158,7 @@ class Follower:
         self._anchored = self._t
         for _ in range(JUMP_FITS * (self._jumps.latest == self._t)):
             if fit.score >= MIN_MESH_SCORE and self._disagrees(fit):
-                fit = self._tools.mesh.measure(grey, geometry.fit_head(fit.points).placement())
+                fit = self._tools.mesh.measure(grey, fit.placement)
         if fit.score < MIN_MESH_SCORE:
             if self._jumps.is_recent(self._t):
                 return False
@@ -171,20 +171,20 @@ class Follower:
             is_trusted, is_better = True, self._reading.misplacement > DRIFT or self._disagrees(fit)
         else:
             is_trusted = is_better = self._disagrees(fit) and self._is_clearer_at(grey, fit)
-        self._pose.anchor(fit.points, covered=not is_trusted)
+        self._pose.anchor(fit.pose, covered=not is_trusted)
         if is_better:
             self._adopt(grey, fit, restart=False)
         return True
 
     def _is_clearer_at(self, grey: np.ndarray, fit: MeshFit) -> bool:
         """A patch that has slipped off the face looks covered too. The mesh's place tells which."""
-        patch = cut(grey, geometry.fit_head(fit.points).placement(), geometry.PATCH)
+        patch = cut(grey, fit.placement, geometry.PATCH)
         there = self._tools.encoder.read(patch)
         return sum(there.coverage) < CLEARER * sum(self._reading.coverage)
 
     def _disagrees(self, fit: MeshFit) -> bool:
         """Small differences are the mesh's own jitter, which the patch is better without."""
-        difference = geometry.fit_head(fit.points).placement() - self._tracker.placement
+        difference = fit.placement - self._tracker.placement
         offsets = geometry.transform(
             difference, geometry.CENTRE + 30 * np.array([[1, 1], [-1, 1], [0, -1]])
         )
@@ -192,7 +192,7 @@ class Follower:
         return bool(np.sqrt(2 * np.mean(offsets**2)) > DRIFT * scale)
 
     def _adopt(self, grey: np.ndarray, fit: MeshFit, restart: bool) -> None:
-        self._tracker.place(grey, geometry.fit_head(fit.points).placement(), restart)
+        self._tracker.place(grey, fit.placement, restart)
         self._read()
         for _ in range(SETTLING_READS if restart else 1):
             if self._reading.misplacement < SLIP or not self._is_held():

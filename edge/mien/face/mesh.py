@@ -9,6 +9,8 @@ import numpy as np
 
 from mien.face import geometry
 from mien.face.network import Network, probability, similarity
+from mien.face.observation import Pose
+from mien.face.rotation import to_pose
 
 SIDE = 192
 # The network expects an upright face in the middle, with a quarter of its height to spare.
@@ -19,6 +21,8 @@ CROP_SIDE = 139.0  # patch pixels
 class MeshFit(NamedTuple):
     points: np.ndarray  # (468, 3) in frame pixels; depth has no fixed origin
     score: float  # 0 to 1 that this is a face; it stays high when the face is partly covered
+    placement: np.ndarray
+    pose: Pose
 
 
 class Mesh:
@@ -38,4 +42,5 @@ class Mesh:
         # The network counts from the corner of a pixel, and we from its centre.
         points[:, :2] = geometry.transform(to_frame, points[:, :2] - 0.5)
         points[:, 2] *= step
-        return MeshFit(points, probability(float(logit[0])))
+        head, score = geometry.fit_head(points), probability(float(logit[0]))
+        return MeshFit(points, score, head.placement(), to_pose(head.rotation))

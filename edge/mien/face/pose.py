@@ -11,13 +11,13 @@ loses its say.
 from __future__ import annotations
 
 import math
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from mien.face import geometry
+from mien.face._relief import ReliefFit
 from mien.face.observation import Pose
 from mien.face.rotation import to_pose, to_rotation
 
@@ -47,19 +47,17 @@ EDGE_RELIEF = 0.87
 GRADIENT_SPREADS = ((0.2, 0.2), (0.05, 0.12))
 MISFIT = 0.25  # a region's squared residuals, in spreads, that halve its say in one frame
 # With little in sight, or no agreement, the fit falls back on no turn. The shifts are left free.
-PRIOR = np.diag([1e-6, 1, 1, 1e-6, 1, 1, 1, 1]) * 0.5
+PRIOR = (5e-7, 0.5, 0.5, 5e-7, 0.5, 0.5, 0.5, 0.5)
 # An anchor's correction is blended in over so many seconds, or so many degrees of turning.
 EASE_TIME, EASE_TURN = 0.3, 15.0
 ANCHOR_TURN = 15.0  # degrees turned since the last anchor that call for another
 SURPRISE = 10.0  # a correction that calls for a second look, since a misplaced mesh errs too
 COVERED_ERROR = 5.0  # degrees by which an occluder may bend the mesh's pose
-_EACH = np.ones(6)
 
 
 class PoseEstimator:
-    def __init__(self, mesh_points: np.ndarray) -> None:
-        self.pose = to_pose(geometry.fit_head(mesh_points).rotation)
-        self._anchored = self.pose
+    def __init__(self, mesh_pose: Pose) -> None:
+        self.pose = self._anchored = mesh_pose
         self._owed = [0.0, 0.0, 0.0]
         self._surprised = False
 
@@ -68,9 +66,9 @@ class PoseEstimator:
         turned = math.dist(self.pose, self._anchored) - math.hypot(*self._owed)
         return self._surprised or turned > ANCHOR_TURN
 
-    def anchor(self, mesh_points: np.ndarray, covered: bool = False) -> None:
+    def anchor(self, mesh_pose: Pose, covered: bool = False) -> None:
         """Ease towards the mesh's pose over the next frames; if it is `covered`, only near it."""
-        errors = np.subtract(to_pose(geometry.fit_head(mesh_points).rotation), self.pose)
+        errors = np.subtract(mesh_pose, self.pose)
         owed = errors - covered * errors.clip(-COVERED_ERROR, COVERED_ERROR)
         self._anchored, self._owed = Pose(*(self.pose + owed).tolist()), owed.tolist()
         self._surprised = math.hypot(*self._owed) > SURPRISE
@@ -102,42 +100,22 @@ def _own_turn(parallax: complex, curl: float, rotation: np.ndarray) -> Pose:
 
 def _parallax(step: np.ndarray, hidden: tuple[bool, ...]) -> tuple[complex, float]:
     """How far a point moves for each pixel that it stands out, and the patch's spin in radians."""
-    rows, products = _system(hidden)
-    terms = rows.dot(step.ravel()).reshape(len(hidden), -1)
-    residuals, moments = terms[:, :6], terms[:, 6:]
-    say = MISFIT / (MISFIT + (residuals * residuals).dot(_EACH))
-    # numpy's solver spends far longer on its checks than on a system this small.
-    normal = say.dot(products).reshape(8, 8) + PRIOR
-    _, fit = cv2.solve(normal, say.dot(moments)[:, None], flags=cv2.DECOMP_CHOLESKY)
-    _, _, a2, _, a4, _, leftward, upward = fit.ravel().tolist()
+    _, _, a2, _, a4, _, leftward, upward = _relief_fit().fit(step, hidden)
     return complex(leftward, -upward), (a4 - a2) / 2
 
 
-@lru_cache(maxsize=16)
-def _system(hidden: tuple[bool, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """What a step needs for one round of reweighted least squares.
-
-    First (9 * 14, 90): from a step to each region's six residuals in the unweighted fit, and its
-    eight terms of the normal equations' right side. Then (9, 64): its terms of their left side.
-    """
-    shown = np.logical_not(hidden)[:, None, None]
-    measures, causes = (
-        np.array(part) * shown for part in zip(*map(_equations, range(len(hidden))), strict=True)
-    )
-    products, moments = (causes.transpose(0, 2, 1) @ part for part in (causes, measures))
-    unweighted = np.linalg.solve(products.sum(axis=0) + PRIOR, moments.sum(axis=0))
-    rows = np.concatenate([measures - causes @ unweighted, moments], axis=1)
-    return rows.reshape(-1, rows.shape[-1]), products.reshape(len(hidden), -1)
-
-
 @cache
-def _equations(region: int) -> tuple[np.ndarray, np.ndarray]:
-    """A region's whole affine motion, a0 to a5, each in units of its spread, in two ways.
+def _relief_fit() -> ReliefFit:
+    planar, causes, spreads = zip(*map(_equations, geometry.REGIONS), strict=True)
+    return ReliefFit(planar, causes, spreads, PRIOR, MISFIT)
 
-    First (6, 90), as measured by a step. Then (6, 8), as caused by an affine motion of a flat
-    face and by turns leftward and upward, in radians.
+
+def _equations(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Three things of a region's affine motion, a0 to a5.
+
+    (6, 8): its part of the head's planar motion. (6, 8): how it is caused by an affine motion of a
+    flat face and by turns leftward and upward, in radians. (6,): its spreads.
     """
-    name = geometry.REGIONS[region]
     left, top, right, bottom = geometry.REGION_BOXES[name]
     x, y = np.array([left + right - 1, top + bottom - 1]) / 2 - geometry.CENTRE
     planar = np.array(
@@ -150,11 +128,8 @@ def _equations(region: int) -> tuple[np.ndarray, np.ndarray]:
             [0, 0, 0, 0, 0, 1, x, 2 * y],
         ]
     )
-    measure = np.zeros((6, 10, 9))
-    measure[:, 0, :8] = planar
-    measure[:, 1 + region, :6] = np.eye(6)
     relief = RELIEF[name.split("_")[-1]]
     plane = np.array([relief.height, relief.outward * np.sign(x), relief.downward])
     cause = np.column_stack([planar[:, :6], [*plane, 0, 0, 0], [0, 0, 0, *-plane * EDGE_RELIEF]])
     spreads = np.repeat(relief[3:], 3) * (1, *GRADIENT_SPREADS[0], 1, *GRADIENT_SPREADS[1])
-    return measure.reshape(6, -1) / spreads[:, None], cause / spreads[:, None]
+    return planar, cause, spreads

@@ -157,7 +157,7 @@ class Scene:
         fit = self._tools.mesh.measure(grey, lead.placement)
         if fit.score < MIN_MESH_SCORE:
             return None
-        lead.placement = geometry.fit_head(fit.points).placement()
+        lead.placement = fit.placement
         spot = Spot.of(lead.placement)
         return fit if spot.width >= MIN_WIDTH and not _is_followed(spot, self._visits) else None
 
