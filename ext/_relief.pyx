@@ -7,6 +7,9 @@ cdef enum:
     PLANAR = 8
     UNKNOWNS = 8
 
+cdef extern from "solve.h":
+    bint solve(int width, double[UNKNOWNS][UNKNOWNS] h, double *b, int size)
+
 
 cdef class ReliefFit:
     cdef double planar[REGIONS][AFFINE][PLANAR]
@@ -63,19 +66,5 @@ cdef class ReliefFit:
                         fit[i] += weight * cause[i] * measured[region][a]
                         for j in range(UNKNOWNS):
                             normal[i][j] += weight * cause[i] * cause[j]
-        eliminate(normal, fit)
-
-
-cdef void eliminate(double[UNKNOWNS][UNKNOWNS] normal, double *side) noexcept:
-    """Solves in place. The prior keeps the matrix positive definite, so it needs no pivoting."""
-    cdef double factor
-    cdef int i, j, k
-    for k in range(UNKNOWNS):
-        for i in range(UNKNOWNS):
-            if i != k:
-                factor = normal[i][k] / normal[k][k]
-                side[i] -= factor * side[k]
-                for j in range(k, UNKNOWNS):
-                    normal[i][j] -= factor * normal[k][j]
-    for k in range(UNKNOWNS):
-        side[k] /= normal[k][k]
+        # The prior keeps the matrix positive definite.
+        solve(UNKNOWNS, normal, fit, UNKNOWNS)

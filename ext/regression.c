@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "solve.h"
+
 enum { DEGREES = 5, LANES = 4 };
 static const float AREA = CELL * CELL;
 static const float SAMPLE = 1 << SAMPLE_BITS;
@@ -145,29 +147,6 @@ static void tie(double h[UNKNOWNS][UNKNOWNS], double b[UNKNOWNS], const double e
     b[c] -= sign * force;
 }
 
-/* Solves in place by LDL'. Rounding in the kernels can leave the matrix indefinite. */
-static bool solve(double h[UNKNOWNS][UNKNOWNS], double b[UNKNOWNS], int size)
-{
-    double inverse[UNKNOWNS];
-    for (int k = 0; k < size; k++) {
-        if (!(h[k][k] > 0))
-            return false;
-        inverse[k] = 1 / h[k][k];
-        for (int i = k + 1; i < size; i++) {
-            double ratio = h[i][k] * inverse[k];
-            for (int j = k + 1; j <= i; j++)
-                h[i][j] -= ratio * h[j][k];
-            b[i] -= ratio * b[k];
-        }
-    }
-    for (int k = size - 1; k >= 0; k--) {
-        for (int i = k + 1; i < size; i++)
-            b[k] -= h[i][k] * b[i];
-        b[k] *= inverse[k];
-    }
-    return true;
-}
-
 Residuals regress(const Evidence *evidence, const Prior *prior, const double estimate[UNKNOWNS],
                   double step[UNKNOWNS])
 {
@@ -200,7 +179,8 @@ Residuals regress(const Evidence *evidence, const Prior *prior, const double est
         b[size++] = pull[a] - stiffness * estimate[a];
     }
     memset(step, 0, UNKNOWNS * sizeof *step);
-    if (solve(h, b, size))
+    /* Rounding in the kernels can leave the matrix indefinite. */
+    if (solve(UNKNOWNS, h, b, size))
         for (int k = 0; k < size; k++)
             step[unknowns[k]] = b[k];
     return residuals;
