@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import csv
+import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
 
 FOLDS = 5
 CLEAR_HIT_RATE = 0.7
+PAD = 48  # pixels round a photograph, which is cropped too tightly for a detector
 
 
 @dataclass(frozen=True)
@@ -16,15 +23,16 @@ class Recording:
     """One clip or portrait."""
 
     path: Path
-    collection: str  # pedfe, speech, portraits or own
+    collection: str  # pedfe, speech, talk, portraits or own
     person: str
     label: str  # an expression, or neutral
     posed: bool = True
     hit_rate: float = 1.0  # share of the makers' raters who named the label
+    smiles: tuple[tuple[float, float], ...] = ()  # model-labelled spans in talk, in seconds
 
     @property
     def fold(self) -> int:
-        digits = self.person.lstrip("s")
+        digits = self.person.lstrip("sp")
         return (int(digits) if digits.isdigit() else zlib.crc32(self.person.encode())) % FOLDS
 
     @property
@@ -59,6 +67,25 @@ def speech(data: Path) -> list[Recording]:
     ]
 
 
+def talk(data: Path) -> list[Recording]:
+    with (data / "talk/index.csv").open(newline="") as index:
+        return [
+            Recording(
+                data / "talk" / row["file"],
+                "talk",
+                row["person"],
+                "neutral",
+                smiles=tuple(_span(span) for span in row["smiles"].split(";") if span),
+            )
+            for row in csv.DictReader(index)
+        ]
+
+
+def _span(text: str) -> tuple[float, float]:
+    start, end = map(float, text.split("-"))
+    return start, end
+
+
 def portraits(data: Path) -> list[Recording]:
     labels = {"neutral": "neutral", "smile": "happiness"}
     return [
@@ -68,4 +95,42 @@ def portraits(data: Path) -> list[Recording]:
 
 
 def everything(data: Path) -> list[Recording]:
-    return portraits(data) + speech(data) + pedfe(data)
+    return portraits(data) + speech(data) + talk(data) + pedfe(data)
+
+
+class Photograph(NamedTuple):
+    """One of `faces/`. The makers' age and race labels serve only to compare groups."""
+
+    number: int
+    archive: str
+    age: str
+    race: str
+
+    @property
+    def held_out(self) -> bool:
+        """No model is trained on these, the shipped one included."""
+        return self.number % FOLDS == 0
+
+
+def photographs(data: Path) -> Iterator[tuple[Photograph, np.ndarray]]:
+    """Each with its grey picture, padded."""
+    archives = {file.name: zipfile.ZipFile(file) for file in (data / "faces").glob("*.zip")}
+    with (data / "faces/index.csv").open(newline="") as index:
+        for row in csv.DictReader(index):
+            number = int(Path(row["file"]).stem)
+            picture = _decode(archives[row["archive"]].read(row["file"]), cv2.IMREAD_GRAYSCALE)
+            padded = cv2.copyMakeBorder(picture, *[PAD] * 4, cv2.BORDER_REPLICATE)
+            yield Photograph(number, row["archive"], row["age"], row["race"]), padded
+
+
+def hands(data: Path, held_out: bool) -> list[np.ndarray]:
+    """Real hands in colour. The last fifth is kept for scoring."""
+    with zipfile.ZipFile(data / "occluders/hands.zip") as archive:
+        names = sorted(archive.namelist())
+        split = len(names) - len(names) // FOLDS
+        chosen = names[split:] if held_out else names[:split]
+        return [_decode(archive.read(name), cv2.IMREAD_COLOR) for name in chosen]
+
+
+def _decode(content: bytes, flags: int) -> np.ndarray:
+    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), flags))

@@ -26,9 +26,9 @@ def leave_network() -> None:
 
 
 class Landmarker:
-    """Follows one face through one clip."""
+    """Follows one face through one clip, or with `video` off finds one in each photograph."""
 
-    def __init__(self, task: Path) -> None:
+    def __init__(self, task: Path, video: bool = True) -> None:
         leave_network()
         import mediapipe
 
@@ -37,14 +37,16 @@ class Landmarker:
         self._task = vision.FaceLandmarker.create_from_options(
             vision.FaceLandmarkerOptions(
                 base_options=mediapipe.tasks.BaseOptions(model_asset_path=str(task)),
-                running_mode=vision.RunningMode.VIDEO,
+                running_mode=vision.RunningMode.VIDEO if video else vision.RunningMode.IMAGE,
                 output_face_blendshapes=True,
                 output_facial_transformation_matrixes=True,
             )
         )
 
-    def detect(self, rgb: np.ndarray, milliseconds: int) -> Any:
+    def detect(self, rgb: np.ndarray, milliseconds: int | None = None) -> Any:
         image = self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, rgb)
+        if milliseconds is None:
+            return self._task.detect(image)
         return self._task.detect_for_video(image, milliseconds)
 
     def close(self) -> None:

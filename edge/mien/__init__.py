@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 from mien.errors import MienError
 from mien.events import Event
-from mien.tuning import ActionSettings, ExpressionSettings, FaceSettings, GestureSettings, Tuning
+from mien.face.settings import FaceSettings
+from mien.recognise.settings import ActionSettings, ExpressionSettings, GestureSettings
+from mien.tuning import Tuning
 
 if TYPE_CHECKING:
     from mien.sensor import Sensor

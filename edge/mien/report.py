@@ -8,7 +8,8 @@ import numpy as np
 
 from mien.events import CLASSES
 from mien.face import geometry
-from mien.face.observation import Levels, Pose
+from mien.face.levels import Levels
+from mien.face.observation import Pose
 from mien.recognise.interpreter import Interpreter
 from mien.recognise.predicates import describe, predicates
 

@@ -3,7 +3,7 @@ import pytest
 
 from mien.face.geometry import REGIONS
 from mien.recognise.actions import ActionRecogniser
-from mien.tuning import ActionSettings
+from mien.recognise.settings import ActionSettings
 from tests.support.timelines import AT_REST, observe, timed_findings
 
 EYES = ("left_eye", "right_eye")

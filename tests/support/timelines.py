@@ -3,7 +3,8 @@
 import numpy as np
 
 from mien.face import geometry
-from mien.face.observation import Levels, Observation, Pose
+from mien.face.levels import Levels
+from mien.face.observation import Observation, Pose
 from mien.face.rotation import to_pose, to_rotation
 from tools.evaluation import moves
 

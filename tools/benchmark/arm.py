@@ -15,7 +15,7 @@ import numpy as np
 
 from mien import assets
 from mien.face.scene import Scene
-from mien.tuning import FaceSettings
+from mien.face.settings import FaceSettings
 from tools.benchmark import arm_machine, native, scenes, stages
 from tools.markdown import table
 

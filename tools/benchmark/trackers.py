@@ -13,9 +13,9 @@ import numpy as np
 
 from mien.face.geometry import CENTRE, PATCH, REGION_BOXES, REGIONS
 from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
 from mien.face.tracker import Tracker
 from mien.source.frame import Frame
-from mien.tuning import FaceSettings
 from tools.benchmark import known_motion as known
 from tools.benchmark import scenes
 from tools.benchmark.known_motion import AFFINE, INNER_FACE, PLANAR, Face

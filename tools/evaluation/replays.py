@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mien.events import Event
+from mien.recognise.settings import ExpressionSettings
 from mien.sensor import Sensor
 from mien.source.clip import Clip
 from mien.source.frame import Frame
-from mien.tuning import ExpressionSettings, Tuning
+from mien.tuning import Tuning
 from tools.corpus import Recording
 
 

@@ -9,6 +9,7 @@ import argparse
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -29,31 +30,53 @@ def sampled_frames(path: Path) -> Iterator[tuple[int, np.ndarray]]:
             yield index, cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
 
 
+def _arrays(found: list[tuple[int, np.ndarray, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {
+        "frames": np.array([entry[0] for entry in found], int),
+        "meshes": np.array([entry[1] for entry in found], np.float32),
+        "blendshapes": np.array([entry[2] for entry in found], np.float32),
+    }
+
+
+def _read(result: Any, rgb: np.ndarray, left: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    height, width = rgb.shape[:2]
+    points = np.array([(p.x, p.y, p.z) for p in result.face_landmarks[0]], np.float32)
+    mesh = points * (width, height, width) - (0.5 - left, 0.5, 0)
+    return mesh, np.array([shape.score for shape in result.face_blendshapes[0]], np.float32)
+
+
 def label(path: Path, landmarker: Landmarker, clock: Iterator[int]) -> dict[str, np.ndarray]:
-    frames, meshes, blendshapes = [], [], []
-    for index, rgb in sampled_frames(path):
-        height, width = rgb.shape[:2]
+    found = []
+    for index, whole in sampled_frames(path):
+        # In a wide frame a small face escapes the detector. Every set has it near the middle.
+        left = max(whole.shape[1] - whole.shape[0], 0) // 2
+        rgb = np.ascontiguousarray(whole[:, left : whole.shape[1] - left])
         if index == 0:  # let go of the last clip's face, then settle on this one
             landmarker.detect(np.zeros_like(rgb), next(clock))
             landmarker.detect(rgb, next(clock))
         result = landmarker.detect(rgb, next(clock))
         if result.face_landmarks:
-            points = [(p.x, p.y, p.z) for p in result.face_landmarks[0]]
-            frames.append(index)
-            meshes.append(np.array(points) * (width, height, width) - (0.5, 0.5, 0))
-            blendshapes.append([shape.score for shape in result.face_blendshapes[0]])
-    return {
-        "frames": np.array(frames, int),
-        "meshes": np.array(meshes, np.float32),
-        "blendshapes": np.array(blendshapes, np.float32),
-    }
+            found.append((index, *_read(result, rgb, left)))
+    return _arrays(found)
+
+
+def label_photographs(data: Path, task: Path) -> dict[str, np.ndarray]:
+    """`frames` holds the photographs' numbers."""
+    landmarker, found = Landmarker(task, video=False), []
+    for photograph, grey in corpus.photographs(data):
+        rgb = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+        result = landmarker.detect(rgb)
+        if result.face_landmarks:
+            found.append((photograph.number, *_read(result, rgb)))
+    landmarker.close()
+    return _arrays(found)
 
 
 def command(
     description: str | None,
     recordings: Callable[[Path], list[corpus.Recording]],
     labels_of: Callable[[Path, Landmarker, Iterator[int]], dict[str, np.ndarray]],
-) -> None:
+) -> argparse.Namespace:
     """Write a file of labels for each recording that lacks one."""
     parser = argparse.ArgumentParser(description=description)
     for name in ("data", "task", "out"):
@@ -67,7 +90,14 @@ def command(
             labels = labels_of(recording.path, landmarker, clock)
             np.savez(target, **labels)  # type: ignore[arg-type]
     landmarker.close()
+    return args
+
+
+def main() -> None:
+    args = command(__doc__, corpus.everything, label)
+    if not (target := args.out / "faces.npz").exists():
+        np.savez(target, **label_photographs(args.data, args.task))  # type: ignore[arg-type]
 
 
 if __name__ == "__main__":
-    command(__doc__, corpus.everything, label)
+    main()

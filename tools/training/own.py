@@ -22,9 +22,9 @@ from mien.errors import MienError
 from mien.events import CLASSES, NEUTRAL
 from mien.face.observation import Observation
 from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
 from mien.recognise.classifier import read_parameters
 from mien.source.clip import Clip
-from mien.tuning import FaceSettings
 from tools.belief.model import Potentials
 from tools.training import classifier_fit, save
 from tools.training.classifier_fit import Examples

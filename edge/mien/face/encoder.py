@@ -9,7 +9,7 @@ import numpy as np
 
 from mien import runtime
 from mien.face.geometry import CENTRE, PATCH, REGIONS
-from mien.face.observation import Levels
+from mien.face.levels import Levels
 
 _COVERAGE_END = len(REGIONS)
 _ERROR_END = _COVERAGE_END + 6

@@ -19,9 +19,9 @@ from mien.face.mesh import Mesh, MeshFit
 from mien.face.network import cut
 from mien.face.observation import Observation
 from mien.face.pose import PoseEstimator
+from mien.face.settings import FaceSettings
 from mien.face.tracker import Tracker
 from mien.face.visibility import Visibility
-from mien.tuning import FaceSettings
 
 # Seconds between runs of the mesh: at least, in doubt, and at most.
 ANCHOR_GAP = 0.24

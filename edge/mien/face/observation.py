@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.face.geometry import REGIONS
+from mien.face.levels import Levels
 
 # Black and Yacoob's parameters, in the order of their equation 10.
 MOTION_PARAMETERS = ("a0", "a1", "a2", "a3", "a4", "a5", "p0", "p1", "c")
@@ -21,16 +22,6 @@ class Pose(NamedTuple):
     yaw: float  # positive when turned to the person's left
     pitch: float  # positive when looking up
     roll: float  # positive when tilted towards the person's left shoulder
-
-
-class Levels(NamedTuple):
-    """How far each feature has moved. Distrust a level while its region is hidden."""
-
-    left_eye_closure: float  # 0 wide open to 1 shut; people differ at rest
-    right_eye_closure: float
-    left_brow_height: float  # face widths above the eye corners
-    right_brow_height: float
-    mouth_gap: float  # face widths between the lips
 
 
 @dataclass(slots=True)

@@ -19,8 +19,8 @@ from mien.face.follower import Follower, FollowerTools
 from mien.face.mesh import MeshFit
 from mien.face.observation import Observation
 from mien.face.search import Search
+from mien.face.settings import FaceSettings
 from mien.face.visit import Spot, Visit
-from mien.tuning import FaceSettings
 
 MIN_WIDTH = 36.0  # pixels; a smaller face has too little detail to read
 MIN_MESH_SCORE = 0.8

@@ -7,7 +7,7 @@ from mien.face import geometry
 from mien.face.observation import Observation
 from mien.recognise.eyes import Eyes
 from mien.recognise.holds import Hold, RestLevel
-from mien.tuning import ActionSettings
+from mien.recognise.settings import ActionSettings
 
 LEFT_BROW, RIGHT_BROW, MOUTH = map(geometry.REGIONS.index, ("left_brow", "right_brow", "mouth"))
 MAX_STEP = 0.25  # seconds; a longer gap between frames counts as this towards a hold

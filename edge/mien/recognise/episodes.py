@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from mien.events import EXPRESSIONS, HAPPINESS, Finding
-from mien.tuning import ExpressionSettings
+from mien.recognise.settings import ExpressionSettings
 
 # An expression gathers evidence while its probability is above a bar, and loses it below.
 # At the default sensitivity:

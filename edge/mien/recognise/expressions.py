@@ -11,7 +11,7 @@ from mien.face.observation import Observation
 from mien.recognise.classifier import Classifier
 from mien.recognise.episodes import Episodes
 from mien.recognise.rest import LONGEST_EXPRESSION, Rest
-from mien.tuning import ExpressionSettings
+from mien.recognise.settings import ExpressionSettings
 
 NOTHING = np.eye(len(CLASSES))[NEUTRAL]
 MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
@@ -39,7 +39,7 @@ class ExpressionRecogniser:
     def expression(self) -> str | None:
         return self._episodes.expression
 
-    def update(self, observation: Observation) -> list[Finding]:
+    def update(self, observation: Observation, talking: float = 0.0) -> list[Finding]:
         last, t = self._judged or observation, observation.t
         dt = t - last.t
         interval = CALM_INTERVAL if self.probabilities[NEUTRAL] > CALM else INTERVAL

@@ -16,7 +16,7 @@ from mien.events import Finding
 from mien.face import geometry
 from mien.face.observation import MOTION_PARAMETERS, Observation
 from mien.recognise.holds import Hold, RestLevel, confidence
-from mien.tuning import ActionSettings
+from mien.recognise.settings import ActionSettings
 
 LEFT_EYE, RIGHT_EYE = map(geometry.REGIONS.index, ("left_eye", "right_eye"))
 DOWNWARD = MOTION_PARAMETERS.index("a3")

@@ -9,8 +9,8 @@ from mien.face import geometry
 from mien.face.observation import MOTION_PARAMETERS, Observation
 from mien.recognise.nods import Oscillation
 from mien.recognise.postures import Postures
+from mien.recognise.settings import GestureSettings
 from mien.recognise.swings import Sample
-from mien.tuning import GestureSettings
 
 MAX_GAP = 0.5  # seconds between frames, beyond which nothing is known of the path between them
 MOTION_LAG = 0.03  # seconds by which the tracker's temporal filter trails the pose

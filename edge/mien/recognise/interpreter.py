@@ -9,6 +9,7 @@ from mien.recognise.classifier import Classifier
 from mien.recognise.expressions import ExpressionRecogniser
 from mien.recognise.gestures import GestureRecogniser
 from mien.recognise.rules import RuleRecogniser
+from mien.recognise.talking import Talking
 from mien.tuning import Tuning
 
 
@@ -24,6 +25,7 @@ class Interpreter:
         self._start_take()
 
     def _start_take(self) -> None:
+        self.talking = Talking()
         self._gestures = GestureRecogniser(self._tuning.gestures)
         self._actions = ActionRecogniser(self._tuning.actions)
 
@@ -31,7 +33,8 @@ class Interpreter:
         if observation.take != self.observation.take:
             self._start_take()
         self.observation = observation
-        episodes = self.expressions.update(observation)
+        self.talking.update(observation)
+        episodes = self.expressions.update(observation, self.talking.level)
         smiling = self.expressions.probabilities[HAPPINESS] > 0.5
         return [
             *episodes,

@@ -12,7 +12,7 @@ from mien.events import EXPRESSIONS, Finding
 from mien.face.geometry import REGIONS
 from mien.face.observation import Observation
 from mien.recognise.predicates import FEATURE_THRESHOLDS, rates_of
-from mien.tuning import ExpressionSettings
+from mien.recognise.settings import ExpressionSettings
 
 
 class Actions(NamedTuple):
@@ -131,7 +131,7 @@ class RuleRecogniser:
         scores[self._episode.index] += self._episode.confidence
         return scores
 
-    def update(self, observation: Observation) -> list[Finding]:
+    def update(self, observation: Observation, talking: float = 0.0) -> list[Finding]:
         t = observation.t
         dt, self._t = 0.0 if self._t is None else min(t - self._t, LONGEST_STEP), t
         share = 1 - math.exp(-dt / SMOOTHING)

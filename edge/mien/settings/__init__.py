@@ -12,7 +12,8 @@ from mien.events import EXPRESSIONS
 from mien.settings import reader
 from mien.settings.mqtt import MqttSettings, check_name, check_prefix, parse_url, to_name
 from mien.source.camera_settings import CameraSettings
-from mien.tuning import Tuning, limits
+from mien.tuning import Tuning
+from mien.validation import limits
 
 INSTALLED_FILE = Path("/etc/mien/mien.toml")
 PASSWORD_FILE = "mqtt-password"  # beside the settings file; also the systemd credential's name

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from mien.tuning import limits
+from mien.validation import limits
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 # What both MQTT topics and Home Assistant's ids take unchanged.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mien.tuning import limits
+from mien.validation import limits
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import numpy as np
 from mien.errors import MienError
 from mien.face.observation import Observation
 from mien.recognise.classifier import Classifier
-from mien.tuning import ExpressionSettings
+from mien.recognise.settings import ExpressionSettings
 from tools import corpus
 from tools.evaluation.expressions import agreement, covers, portraits, scores, stream
 from tools.evaluation.expressions.study import Study

@@ -14,11 +14,12 @@ import numpy as np
 from mien.events import CLASSES, EXPRESSIONS, Finding
 from mien.face.observation import Observation
 from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
 from mien.recognise.classifier import Classifier
 from mien.recognise.expressions import ExpressionRecogniser
 from mien.recognise.rules import RuleRecogniser
+from mien.recognise.settings import ExpressionSettings
 from mien.source.frame import Frame
-from mien.tuning import ExpressionSettings, FaceSettings
 
 Seen = list[tuple[float, Observation | None]]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mien.face.observation import Observation
 from mien.recognise.classifier import Classifier
-from mien.tuning import ExpressionSettings
+from mien.recognise.settings import ExpressionSettings
 from tools import cores, corpus
 from tools.corpus import Recording
 from tools.evaluation.expressions.conditions import Conditions
