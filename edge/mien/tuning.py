@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mien.face.settings import FaceSettings
 from mien.recognise.settings import ActionSettings, ExpressionSettings, GestureSettings
@@ -10,7 +10,7 @@ from mien.recognise.settings import ActionSettings, ExpressionSettings, GestureS
 
 @dataclass(frozen=True)
 class Tuning:
-    face: FaceSettings = FaceSettings()
-    expressions: ExpressionSettings = ExpressionSettings()
-    gestures: GestureSettings = GestureSettings()
-    actions: ActionSettings = ActionSettings()
+    face: FaceSettings = field(default_factory=FaceSettings)
+    expressions: ExpressionSettings = field(default_factory=ExpressionSettings)
+    gestures: GestureSettings = field(default_factory=GestureSettings)
+    actions: ActionSettings = field(default_factory=ActionSettings)
