@@ -31,15 +31,18 @@ class Episodes:
     """One episode at a time: of two that conflict, the earlier wins (Black and Yacoob, 4.3)."""
 
     def __init__(self, settings: ExpressionSettings) -> None:
-        self._caution = 1 - 2 * settings.sensitivity
-        self._bars = [self._with_caution(BAR)] * len(EXPRESSIONS)
-        self._needed = EVIDENCE * 2**self._caution
-        self._disabled = settings.disabled
+        self.retune(settings)
         self._evidence = [0.0] * len(EXPRESSIONS)
         self._open: int | None = None
         self._peak = self._peak_at = self._held_at = self._confidence = 0.0
         self._past_apex = False
         self.forget_face()
+
+    def retune(self, settings: ExpressionSettings) -> None:
+        self._caution = 1 - 2 * settings.sensitivity
+        self._bars = [self._with_caution(BAR)] * len(EXPRESSIONS)
+        self._needed = EVIDENCE * 2**self._caution
+        self._disabled = settings.disabled
 
     def forget_face(self) -> None:
         """What follows may be someone else."""

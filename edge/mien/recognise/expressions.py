@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from mien.events import CLASSES, HAPPINESS, NEUTRAL, Finding
+from mien.face.geometry import REGIONS
 from mien.face.observation import Observation
 from mien.recognise.classifier import Classifier
 from mien.recognise.episodes import Episodes
@@ -32,6 +33,7 @@ class ExpressionRecogniser:
         self.probabilities = NOTHING
         self._classifier, self._episodes = classifier, Episodes(settings)
         self._rest: Rest | None = None
+        self._states: np.ndarray | None = None
         self._judged: Observation | None = None
         self._steady_from = self._neutral_at = -math.inf
 
@@ -58,6 +60,25 @@ class ExpressionRecogniser:
         self._judged = observation
         return self._episodes.update(self.probabilities.tolist(), t, dt, t >= self._steady_from)
 
+    def retune(self, settings: ExpressionSettings) -> None:
+        self._episodes.retune(settings)
+
+    def inferred(self) -> dict[str, dict[str, float]]:
+        """For each hidden region, what the state that the others imply for it looks like."""
+        if self._judged is None or self._states is None or not any(self._judged.hidden):
+            return {}
+        hidden = np.array(self._judged.hidden)
+        states = self._classifier.infer(self._states, np.float32(1) - hidden).states
+        alone = np.eye(len(REGIONS), dtype=np.float32)
+        return {
+            REGIONS[region]: dict(
+                zip(
+                    CLASSES, self._classifier.posterior(states, alone[region]).tolist(), strict=True
+                )
+            )
+            for region in np.flatnonzero(hidden)
+        }
+
     def finish(self) -> list[Finding]:
         return self._episodes.finish()
 
@@ -70,6 +91,7 @@ class ExpressionRecogniser:
             self._rest, self._neutral_at = Rest(features, aim), observation.t
         self._rest.meet(features, visible)
         states = self._classifier.states(features, self._rest.features, observation.travel)
+        self._states = states
         posterior = self._classifier.posterior(states, visible)
         doubt = np.maximum(abs(aim - self._rest.aim) - FREE_TURN, 0) @ DOUBT_A_DEGREE
         posterior[NEUTRAL] *= math.exp(min(doubt, MOST_DOUBT))

@@ -107,14 +107,21 @@ class RuleRecogniser:
     """One episode at a time: of two that conflict, the earlier wins."""
 
     def __init__(self, settings: ExpressionSettings) -> None:
-        self._gain = 2 ** (2 * settings.sensitivity - 1)
-        self._disabled = settings.disabled
+        self.retune(settings)
         self._actions = np.zeros(len(THRESHOLDS))
         self._strengths = [0.0] * len(EXPRESSIONS)
         self._held_for = [0.0] * len(EXPRESSIONS)
         self._episode: Episode | None = None
         self._t: float | None = None
         self._ended_at = -math.inf
+
+    def retune(self, settings: ExpressionSettings) -> None:
+        self._gain = 2 ** (2 * settings.sensitivity - 1)
+        self._disabled = settings.disabled
+
+    def inferred(self) -> dict[str, dict[str, float]]:
+        """The rules infer nothing of hidden regions."""
+        return {}
 
     @property
     def expression(self) -> str | None:
