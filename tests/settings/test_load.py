@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from mien.errors import MienError
 from mien.settings import Settings, load, reader
 from mien.settings.mqtt import check_name, parse_url, to_name
+from mien.validation import keys, show
 from tests.support.examples import DOCS, examples
 
-KEYS = list(reader.keys(Settings))
+KEYS = list(keys(Settings))
 SHIPPED = files("mien").joinpath("systemd/mien.toml").read_text()
 TYPED = """# café
 device = "desk"
@@ -63,7 +64,7 @@ def test_the_manual_has_every_setting_with_its_default_and_limits():
     for key, default, accepts in (row for row in rows if row[0] != "device"):
         section, name = key.split(".")
         field = next(f for f in dataclasses.fields(getattr(Settings(), section)) if f.name == name)
-        assert field.default is None or default == f"`{reader.show(field.default)}`", key
+        assert field.default is None or default == f"`{show(field.default)}`", key
         if "limits" in field.metadata:
             assert accepts == "{} to {}".format(*field.metadata["limits"]), key
 
@@ -93,7 +94,7 @@ def test_a_file_as_notepad_saves_it(loads, encoding, line_end):
         ('[mqtt]\nhost = "a"', 'did you mean url? It takes all of "mqtt://HOST:PORT"'),
         ("[mqtt]\nport = 1883", "did you mean url?"),
         ("[face]\nMax-Faces = 2", "did you mean max_faces?"),
-        ("[gestures]\nxyz = 1", "the ones there are hold"),
+        ("[service]\nxyz = 1", "the ones there are"),
         ('mqtt = "mqtt://a"', "mqtt is a section; write [mqtt]"),
         ("[expressions]\nsensitivity = 70", "must be from 0 to 1, not 70"),
         ("[expressions]\nsensitivity = nan", "must be from 0 to 1"),
@@ -107,6 +108,9 @@ def test_a_file_as_notepad_saves_it(loads, encoding, line_end):
         ("[face]\nmirrored = 1", "must be true or false"),
         ("[face]\nmirrored = True", "in lower case"),
         ("[camera]\nrotation = 45", "must be one of 0, 90, 180, 270"),
+        ("[camera]\nrotation = -90", "did you mean 270?"),
+        ('[preview]\ntoken = "short"', "line 2: preview.token needs 16 or more"),
+        ('[preview]\nhost = "0.0.0.0"', "preview.token must be set"),
         ("[camera]\nrotation = false", "must be one of"),
         ("[gestures]\nhold = 2s", "without its unit"),
         ("device = desk", 'put text in "quotes"'),
@@ -186,6 +190,36 @@ def test_where_the_password_comes_from(loads, tmp_path, monkeypatch):
     assert password('password = "secret key"\nurl = "mqtt://a:secret%20url@b"') == "secret url"
 
 
+@pytest.mark.parametrize("place", ["key", "file", "credential", "variable"])
+@pytest.mark.parametrize(
+    ("url", "is_sent"),
+    [
+        ("mqtts://Broker.lan:8883", True),
+        ("mqtt://other", False),
+        ("mqtts://other", False),
+        ("mqtts://pi@other", False),
+        ("mqtts://broker.lan:8884", False),
+        ("mqtt://broker.lan:8883", False),
+    ],
+)
+def test_a_stored_password_goes_only_to_its_own_broker(tmp_path, monkeypatch, place, url, is_sent):
+    file = tmp_path / "mien.toml"
+    key = 'password = "secret"' * (place == "key")
+    file.write_text(f'[mqtt]\nurl = "mqtts://broker.lan"\nusername = "pi"\n{key}')
+    if place == "variable":
+        monkeypatch.setenv("MIEN_MQTT_PASSWORD", "secret")
+    elif place != "key":
+        (tmp_path / "mqtt-password").write_text("secret")
+    if place == "credential":
+        monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    assert load(file, url=url).mqtt.broker.password == ("secret" if is_sent else None)
+
+
+def test_without_a_stored_broker_the_variable_is_for_the_one_named(monkeypatch):
+    monkeypatch.setenv("MIEN_MQTT_PASSWORD", "secret")
+    assert load(url="mqtt://pi@other").mqtt.broker.password == "secret"
+
+
 @pytest.mark.parametrize(
     ("url", "reached"),
     [
@@ -230,7 +264,7 @@ scalars = st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(m
 @given(st.sampled_from(KEYS), scalars | st.lists(scalars, max_size=2))
 def test_any_value_loads_or_is_refused_by_its_key(loads, key, value):
     try:
-        loads(f"{key} = {reader.show(value)}")
+        loads(f"{key} = {show(value)}")
     except MienError as error:
         assert key in str(error)
         assert "\n" not in str(error)

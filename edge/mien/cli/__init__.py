@@ -7,7 +7,6 @@ import importlib
 import io
 import logging
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from mien import settings
-from mien.errors import MienError
+from mien.errors import MienError, redact
 from mien.settings.mqtt import check_name, parse_url
 
 COMMANDS = {
@@ -31,6 +30,7 @@ COMMANDS = {
 }
 # These get --config, --mqtt and --device, and find the result in `args.settings`.
 _WITH_SETTINGS = ("replay", "run", "watch", "doctor", "record")
+BROKEN_PIPE = 141  # as a shell reports SIGPIPE, which Windows lacks
 # Our arrays are tiny, so thread pools only spin and take memory.
 _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
@@ -40,7 +40,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.setdefault(name, "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name's accent in an ASCII locale
-    logging.basicConfig(format="mien: %(message)s")
+    elif sys.stdout is None:  # started with it closed
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Redacting("mien: %(message)s"))
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("mien").setLevel(logging.INFO)
     try:
         status = _run(list(sys.argv[1:] if argv is None else argv))
@@ -50,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # Python flushes standard output again on its way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        return BROKEN_PIPE
     except (MienError, OSError) as error:
         print_error(error)
         return 1
@@ -59,8 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def print_error(error: object) -> None:
     """One line on standard error, less any password that was typed in the wrong place."""
-    line = re.sub(r"(?i)(mqtts?:/+[^:\s]*:)\S*@", r"\1***@", " ".join(str(error).splitlines()))
-    print(f"mien: {line}", file=sys.stderr)
+    print("mien:", redact(" ".join(str(error).splitlines())), file=sys.stderr)
 
 
 def settings_file(named: Path | None) -> Path | None:
@@ -124,6 +127,11 @@ def _checked(check: Callable[[str], object]) -> Callable[[str], str]:
         return text
 
     return convert
+
+
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
 
 
 class _Parser(argparse.ArgumentParser):

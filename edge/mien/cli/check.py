@@ -7,10 +7,10 @@ from operator import attrgetter
 from pathlib import Path
 
 from mien import settings
-from mien.errors import MienError
+from mien.errors import MienError, redact
 from mien.service.player import find_clip
-from mien.settings import reader
 from mien.source.camera import is_camera
+from mien.validation import keys, show
 
 _SECRETS = ("mqtt.password", "preview.token")
 
@@ -34,11 +34,11 @@ def run(args: argparse.Namespace) -> int:
     loaded, defaults = settings.load(file), settings.Settings()
     _check_what_it_names(loaded, file)
     print("# The settings are valid. Those that differ from the defaults:")
-    for key in reader.keys(settings.Settings):
+    for key in keys(settings.Settings):
         value = attrgetter(key)(loaded)
         if value != attrgetter(key)(defaults):
             shown = "***" if key in _SECRETS else loaded.mqtt.broker if key == "mqtt.url" else value
-            print(f"{key} = {reader.show(shown)}")
+            print(f"{key} = {redact(show(shown))}")
     return 0
 
 

@@ -7,30 +7,15 @@ import ipaddress
 import re
 import socket
 
-from mien.errors import MienError
-from mien.settings import PreviewSettings
+from mien.settings import PreviewSettings, is_loopback
 
-MIN_TOKEN_LENGTH = 16
 HOME_DOMAINS = ("local", "lan", "home", "home.arpa")  # which no stranger can register names in
-MAKE_TOKEN = "`python3 -c 'import secrets; print(secrets.token_urlsafe())'` makes one"
 
 
 class Access:
-    """Raises MienError for settings that would show the camera to the network."""
-
     def __init__(self, settings: PreviewSettings) -> None:
         self._token = settings.token or ""
-        self._local = _is_loopback(settings.host)
-        if not self._local and not self._token:
-            raise MienError(
-                f"preview.host {settings.host!r} is open to the network, "
-                f"so preview.token must be set; {MAKE_TOKEN}"
-            )
-        if self._token and not re.fullmatch(rf"[\w.~-]{{{MIN_TOKEN_LENGTH},}}", self._token):
-            raise MienError(
-                f"preview.token needs {MIN_TOKEN_LENGTH} or more letters, digits, - or _; "
-                f"{MAKE_TOKEN}"
-            )
+        self._local = is_loopback(settings.host)
         machine = socket.gethostname().lower()
         short = machine.partition(".")[0]
         self._names = {"localhost", settings.host.lower(), machine, short}
@@ -44,7 +29,7 @@ class Access:
         match = re.fullmatch(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?", header.lower())
         name = (match[1] or match[2]) if match else ""
         if self._local:
-            return _is_loopback(name)
+            return is_loopback(name)
         return bool(name) and (name in self._names or _address(name) is not None)
 
     def allows_token(self, given: str) -> bool:
@@ -57,8 +42,3 @@ def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return ipaddress.ip_address(name)
     except ValueError:
         return None
-
-
-def _is_loopback(name: str) -> bool:
-    address = _address(name)
-    return address.is_loopback if address else name.lower() == "localhost"

@@ -11,6 +11,7 @@ import select
 import socket
 import ssl
 import struct
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,6 +27,7 @@ from mien.settings.mqtt import MqttSettings
 ANSWER_TIMEOUT = 5.0  # seconds that a broker has to answer anything
 KEEPALIVE = 15  # seconds; the broker sends our will after one and a half times this
 _LOGIN_REFUSALS = ("Not authorized", "Bad user name or password")
+_NO_LINGER = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 _OUT_OF_DATE = (9, 10)  # OpenSSL's codes for "not yet valid" and "expired"
 _WRONG_NAME = (62, 64)  # and for a host name or an address that the certificate lacks
 
@@ -125,7 +127,7 @@ class Connection:
         link = self._client.socket()
         if isinstance(link, socket.socket):
             with suppress(OSError):
-                link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
             link.close()
 
     def _new_client(self, client_id: str) -> Client:

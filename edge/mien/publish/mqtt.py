@@ -95,7 +95,7 @@ class Publisher:
         """Cheap enough for every frame: only a change is published."""
         if state != self._state:
             self._state = state
-            fields = dict(zip(("present", "expression", "occluded"), state, strict=True))
+            fields = dict(zip(("present", "expression", "occluded"), state, strict=False))
             self._retain_json("state", fields)
 
     def set_health(self, health: Mapping[str, Any]) -> None:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import ipaddress
 import os
+import re
 import socket
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.events import EXPRESSIONS
 from mien.settings import reader
-from mien.settings.mqtt import MqttSettings, check_name, check_prefix, parse_url, to_name
+from mien.settings.mqtt import MqttSettings, check_name, parse_url, to_name
 from mien.source.camera_settings import CameraSettings
 from mien.tuning import Tuning
-from mien.validation import limits
+from mien.validation import SettingError, checked_by, limits
 
 INSTALLED_FILE = Path("/etc/mien/mien.toml")
 PASSWORD_FILE = "mqtt-password"  # beside the settings file; also the systemd credential's name
+MIN_TOKEN_LENGTH = 16
+MAKE_TOKEN = "`python3 -c 'import secrets; print(secrets.token_urlsafe())'` makes one"
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,36 @@ class ServiceSettings:
 
 
 @dataclass(frozen=True)
+class SignalSettings:
+    # Messages a second on the signals topic; 0 sends none. The camera's rate is the most.
+    rate: float = field(default=0.0, metadata=limits(0, 60))
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+@dataclass(frozen=True)
 class PreviewSettings:
     host: str = "127.0.0.1"
     port: int = field(default=8321, metadata=limits(0, 65535))  # 0 takes any free port
     # Needed on any address but loopback.
     token: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.token and not is_loopback(self.host):
+            raise SettingError(
+                "preview.host",
+                f"is open to the network, so preview.token must be set; {MAKE_TOKEN}",
+            )
+        if self.token and not re.fullmatch(rf"[\w.~-]{{{MIN_TOKEN_LENGTH},}}", self.token):
+            raise SettingError(
+                "preview.token",
+                f"needs {MIN_TOKEN_LENGTH} or more letters, digits, - or _; {MAKE_TOKEN}",
+            )
 
 
 def _host_name() -> str:
@@ -41,25 +69,14 @@ def _host_name() -> str:
 
 @dataclass(frozen=True)
 class Settings(Tuning):
-    device: str = field(default_factory=_host_name)
+    device: str = field(default_factory=_host_name, metadata=checked_by(check_name))
     camera: CameraSettings = field(default_factory=CameraSettings)
     mqtt: MqttSettings = field(default_factory=MqttSettings)
+    signals: SignalSettings = field(default_factory=SignalSettings)
     service: ServiceSettings = field(default_factory=ServiceSettings)
     preview: PreviewSettings = field(default_factory=PreviewSettings)
 
 
-def _check_expressions(names: tuple[str, ...]) -> None:
-    for name in names:
-        reader.check_choice(name, EXPRESSIONS)
-
-
-_CHECKS: reader.Checks = {
-    "device": check_name,
-    "expressions.disabled": _check_expressions,
-    "mqtt.url": parse_url,
-    "mqtt.prefix": check_prefix,
-    "mqtt.discovery_prefix": check_prefix,
-}
 # Names that other MQTT programs use.
 _HINTS = {
     f"mqtt.{name}": 'did you mean url? It takes all of "mqtt://HOST:PORT", or mqtts:// for TLS'
@@ -72,22 +89,25 @@ def load(path: Path | None = None, *, url: str | None = None) -> Settings:
 
     Raises MienError naming the file, the key and what was probably meant.
     """
-    settings = reader.read(path, Settings, _CHECKS, _HINTS) if path else Settings()
-    password = settings.mqtt.password or _kept_password(path)
-    mqtt = replace(settings.mqtt, url=url or settings.mqtt.url, password=password)
-    if url is None and settings.mqtt.ca_file and not mqtt.broker.tls:
+    settings = reader.read(path, Settings, _HINTS) if path else Settings()
+    mqtt = settings.mqtt
+    if url is None and mqtt.ca_file and not mqtt.broker.tls:
         raise MienError(
             f"{path}: mqtt.ca_file is set but mqtt.url is not encrypted; start it with mqtts://"
         )
-    if url is None and settings.mqtt.password and not mqtt.broker.username:
+    if url is None and mqtt.password and not mqtt.broker.username:
         raise MienError(f"{path}: mqtt.password is set without mqtt.username; add the user's name")
-    return replace(settings, mqtt=mqtt)
+    given = os.environ.get("MIEN_MQTT_PASSWORD")
+    if url is None or parse_url(url).may_be_told_password_of(mqtt.broker):
+        password = mqtt.password or given or _stored_password(path)
+        return replace(settings, mqtt=replace(mqtt, url=url or mqtt.url, password=password))
+    # The variable is for the file's broker too, unless the file names none.
+    password = given if mqtt.url == MqttSettings.url else None
+    return replace(settings, mqtt=replace(mqtt, url=url, password=password))
 
 
-def _kept_password(settings_file: Path | None) -> str | None:
-    """The password from the environment, the systemd credential, or the file that feeds it."""
-    if password := os.environ.get("MIEN_MQTT_PASSWORD"):
-        return password
+def _stored_password(settings_file: Path | None) -> str | None:
+    """From the systemd credential, or the file that feeds it."""
     folder = os.environ.get("CREDENTIALS_DIRECTORY") or (settings_file and settings_file.parent)
     # On a Pi only root may read the file, and commands that need no broker must still work.
     if not folder or not os.access(Path(folder, PASSWORD_FILE), os.R_OK):

@@ -8,33 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from mien.validation import limits
+from mien.validation import checked_by, limits
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
+LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 # What both MQTT topics and Home Assistant's ids take unchanged.
 NAME = "[A-Za-z0-9_-]{1,64}"
-
-
-@dataclass(frozen=True)
-class MqttSettings:
-    url: str = field(default="mqtt://localhost", repr=False)  # may hold a password
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-    # The authority that signed the broker's certificate; None trusts the system's.
-    ca_file: Path | None = None
-    prefix: str = "mien"
-    # Seconds that an event may wait for the broker before it is dropped.
-    max_event_age: float = field(default=5.0, metadata=limits(0.5, 86400))
-    max_queued_events: int = field(default=1000, metadata=limits(1, 20000))
-    discovery: bool = True
-    discovery_prefix: str = "homeassistant"
-
-    @property
-    def broker(self) -> Broker:
-        """A login in the URL wins over `username` and `password`."""
-        named = parse_url(self.url)
-        username, password = named.username or self.username, named.password or self.password
-        return Broker(named.host, named.port, named.tls, username, password)
 
 
 @dataclass(frozen=True)
@@ -44,6 +23,12 @@ class Broker:
     tls: bool
     username: str | None
     password: str | None = field(repr=False)
+
+    def may_be_told_password_of(self, other: Broker) -> bool:
+        """The same broker, reached no less safely."""
+        hosts = {self.host, other.host}
+        same = (len(hosts) == 1 or hosts <= set(LOCAL_HOSTS)) and self.port == other.port
+        return same and self.tls >= other.tls
 
     def __str__(self) -> str:
         """The URL without the login, fit for logs."""
@@ -91,3 +76,26 @@ def check_name(name: str) -> None:
 def check_prefix(prefix: str) -> None:
     if not re.fullmatch(f"{NAME}(/{NAME}){{0,7}}", prefix):
         raise ValueError('must be letters, digits, _ or -, with / between levels: "home/mien"')
+
+
+@dataclass(frozen=True)
+class MqttSettings:
+    # May hold a password.
+    url: str = field(default="mqtt://localhost", repr=False, metadata=checked_by(parse_url))
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    # The authority that signed the broker's certificate; None trusts the system's.
+    ca_file: Path | None = None
+    prefix: str = field(default="mien", metadata=checked_by(check_prefix))
+    # Seconds that an event may wait for the broker before it is dropped.
+    max_event_age: float = field(default=5.0, metadata=limits(0.5, 86400))
+    max_queued_events: int = field(default=1000, metadata=limits(1, 20000))
+    discovery: bool = True
+    discovery_prefix: str = field(default="homeassistant", metadata=checked_by(check_prefix))
+
+    @property
+    def broker(self) -> Broker:
+        """A login in the URL wins over `username` and `password`."""
+        named = parse_url(self.url)
+        username, password = named.username or self.username, named.password or self.password
+        return Broker(named.host, named.port, named.tls, username, password)

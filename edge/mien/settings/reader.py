@@ -1,25 +1,19 @@
-"""Reads a TOML file into nested dataclasses, by their types and `limits` metadata."""
+"""Reads a TOML file into settings, and explains the mistakes that people make in one."""
 
 from __future__ import annotations
 
-import dataclasses
 import difflib
 import io
 import json
-import os
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from mien.errors import MienError
+from mien.validation import Section, SettingError, UnknownSettingError, build, keys
 
 MAX_BYTES = 256 * 1024
-
-Section = TypeVar("Section")
-Checks = Mapping[str, Callable[[Any], object]]
 
 # Mistakes that people make on a line, and the cure for each. The first that fits is told.
 _SYNTAX_CURES = (
@@ -37,54 +31,22 @@ _SYNTAX_CURES = (
 )
 
 
-class SettingError(MienError):
-    """A bad setting. The message goes on from the key: "must be ..."."""
-
-    def __init__(self, key: str, problem: str) -> None:
-        super().__init__(f"{key} {problem}")
-        self.key = key
-
-
-def read(path: Path, root: type[Section], checks: Checks, hints: Mapping[str, str]) -> Section:
-    """By dotted key, `checks` holds functions that raise ValueError("must ..."), and `hints` the
-    cure for a key that people try and that does not exist.
-    """
+def read(path: Path, root: type[Section], hints: Mapping[str, str]) -> Section:
+    """By dotted key, `hints` holds the cure for a key that people try and that does not exist."""
     text = read_text(path)
     try:
-        reader = _Reader(root, checks, hints, path.absolute().parent)
-        return reader.section(root, tomllib.loads(text), "")
+        return build(root, tomllib.loads(text), path.absolute().parent)
     except tomllib.TOMLDecodeError as error:
         raise MienError(f"{path}: {_explain_syntax(error, text)}") from None
     except RecursionError:
         raise MienError(f"{path}: brackets are nested too deeply for a settings file") from None
     except SettingError as error:
-        raise MienError(f"{path}{_line_of(error.key, text)}: {error}") from None
+        told = f"{path}{_line_of(error.key, text)}: {error}"
+        if isinstance(error, UnknownSettingError):
+            told += f"; {hints.get(error.key) or _suggest(error, root)}"
+        raise MienError(told) from None
     except (MienError, ValueError) as error:
         raise MienError(f"{path}: {error}") from None
-
-
-def keys(section: type, prefix: str = "") -> Iterator[str]:
-    """Every setting's dotted key."""
-    for name, kind in get_type_hints(section).items():
-        if dataclasses.is_dataclass(kind):
-            yield from keys(kind, f"{prefix}{name}.")  # type: ignore[arg-type]
-        else:
-            yield prefix + name
-
-
-def check_choice(value: Any, choices: Iterable[Any]) -> None:
-    choices = list(choices)
-    if any(type(value) is type(choice) and value == choice for choice in choices):
-        return
-    shown = {str(choice): show(choice) for choice in choices}
-    close = difflib.get_close_matches(str(value).strip().lower(), shown, n=1, cutoff=0.5)
-    guess = f"; did you mean {shown[close[0]]}?" if close else ""
-    raise ValueError(f"must be one of {', '.join(shown.values())}, not {show(value)}{guess}")
-
-
-def show(value: Any) -> str:
-    """A value as it is written in TOML."""
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def read_text(path: Path) -> str:
@@ -126,80 +88,26 @@ def _line_of(key: str, text: str) -> str:
     return ""
 
 
-@dataclasses.dataclass
-class _Reader:
-    root: type
-    checks: Checks
-    hints: Mapping[str, str]
-    folder: Path  # relative paths start here
-
-    def section(self, kind: type[Section], table: dict[str, Any], prefix: str) -> Section:
-        types = get_type_hints(kind)
-        fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
-        values = {}
-        for name, value in table.items():
-            key = prefix + name
-            if name not in fields:
-                raise SettingError(key, self._unknown(key, value))
-            if not dataclasses.is_dataclass(types[name]):
-                values[name] = self._setting(key, value, types[name], fields[name])
-            elif isinstance(value, dict):
-                values[name] = self.section(types[name], value, key + ".")
-            else:
-                known = ", ".join(keys(types[name]))
-                raise SettingError(key, f"is a section; write [{key}], and under it any of {known}")
-        return kind(**values)
-
-    def _setting(self, key: str, value: Any, kind: Any, field: dataclasses.Field[Any]) -> Any:
-        try:
-            result = self._convert(value, kind)
-            low, high = field.metadata.get("limits", (None, None))
-            if low is not None and result is not None and not low <= result <= high:
-                raise ValueError(f"must be from {low} to {high}, not {show(value)}")
-            if key in self.checks:
-                self.checks[key](result)
-        except TypeError as wanted:
-            found = f", not {show(value)}" if field.repr and not isinstance(value, dict) else ""
-            raise SettingError(key, f"must be {wanted}{found}") from None
-        except ValueError as error:
-            raise SettingError(key, str(error)) from None
-        return result
-
-    def _convert(self, value: Any, kind: Any) -> Any:
-        """Raises TypeError with a description of what was wanted."""
-        origin, arguments = get_origin(kind), get_args(kind)
-        if origin in (Union, UnionType):
-            (kind,) = set(arguments) - {NoneType}
-            return None if value == "" else self._convert(value, kind)
-        if origin is Literal:
-            check_choice(value, arguments)
-            return value
-        if origin is tuple:
-            if not isinstance(value, list):
-                raise TypeError("a list in [square brackets]")
-            return tuple(self._convert(item, arguments[0]) for item in value)
-        if kind is Path:
-            return self.folder / os.path.expanduser(_scalar(value, str))
-        return _scalar(value, kind)
-
-    def _unknown(self, key: str, value: Any) -> str:
-        if key in self.hints:
-            return f"is not a setting; {self.hints[key]}"
-        known = list(keys(self.root))
-        sections = sorted({name.partition(".")[0] for name in known if "." in name})
-        section, _, name = key.rpartition(".")
-        if isinstance(value, dict):
-            close = difflib.get_close_matches(name.lower(), sections, n=1)
-            cure = f"did you mean [{close[0]}]?" if close else f"there are {', '.join(sections)}"
-            return f"is not a section; {cure}"
-        likeliest = max(known, key=lambda candidate: _likeness(key, candidate))
-        if _likeness(key, likeliest) < 0.7:
-            siblings = [k.rpartition(".")[2] for k in known if k.rpartition(".")[0] == section]
-            known_here = siblings if section else siblings + [f"[{each}]" for each in sections]
-            return f"is not a setting; the ones there are {', '.join(known_here)}"
-        home, _, meant = likeliest.rpartition(".")
-        place = f" under [{home}]" if home else " above the first [section]"
-        return f"is not a setting; did you mean {meant}{'' if home == section else place}?"
+def _suggest(error: UnknownSettingError, root: type) -> str:
+    known = list(keys(root))
+    sections = sorted({name.partition(".")[0] for name in known if "." in name})
+    section, _, name = error.key.rpartition(".")
+    if isinstance(error.value, dict):
+        there = error.siblings if section else sections
+        close = difflib.get_close_matches(name.lower(), there, n=1)
+        if not close:
+            return f"there are {', '.join(there)}"
+        return f"did you mean [{error.key.removesuffix(name)}{close[0]}]?"
+    known += [f"{section}.{sibling}" for sibling in error.siblings if section]
+    likeliest = max(known, key=lambda candidate: _likeness(error.key, candidate))
+    if _likeness(error.key, likeliest) < 0.7:
+        there = [
+            f"[{each}]" if not section and each in sections else each for each in error.siblings
+        ]
+        return f"the ones there are {', '.join(there)}"
+    home, _, meant = likeliest.rpartition(".")
+    place = f" under [{home}]" if home else " above the first [section]"
+    return f"did you mean {meant}{'' if home == section else place}?"
 
 
 def _likeness(key: str, candidate: str) -> float:
@@ -210,17 +118,3 @@ def _likeness(key: str, candidate: str) -> float:
     if home != section:
         return ratio
     return 0.1 + max(ratio, 0.7 if name in known or known in name else 0)
-
-
-def _scalar(value: Any, kind: type) -> Any:
-    if kind is float and type(value) is int and abs(value) < 2**53:
-        return float(value)
-    if kind is int and type(value) is float and value.is_integer():
-        return int(value)
-    if type(value) is not kind:
-        wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
-        quotes = ' in "quotes"' if kind is str else " without quotes" * isinstance(value, str)
-        raise TypeError(wanted[kind] + quotes)
-    if isinstance(value, str) and re.search(r"[\x00-\x1f]", value):
-        raise ValueError("holds a control character; put text with backslashes in 'single quotes'")
-    return value
