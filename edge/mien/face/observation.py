@@ -44,6 +44,8 @@ class Observation:
     coverage: Sequence[float] = (0.0,) * len(REGIONS)
     # Counts the cuts in a visit. What was learned of the face before one may not hold after it.
     take: int = 0
+    # With a visit's first observation: those made before the face proved live, oldest first.
+    earlier: Sequence[Observation] = ()
 
     @property
     def occluded(self) -> tuple[str, ...]:

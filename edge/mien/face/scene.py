@@ -56,6 +56,9 @@ class Scene:
         self._numbers = itertools.count(1)
         self.reset()
 
+    def retune(self, settings: FaceSettings) -> None:
+        self._max_faces = settings.max_faces
+
     def reset(self) -> None:
         """Forget every face. The next frame is searched as a source's first."""
         self._visits: list[Visit] = []
