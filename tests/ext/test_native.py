@@ -16,7 +16,6 @@ from tools.benchmark.known_motion import SAMPLES
 from tools.benchmark.native import Call
 
 CHECK_KERNELS = Path(__file__).with_name("check_kernels.c")
-CHECK_LAYER, LAYER = Path(__file__).with_name("check_layer.c"), "mien.face._layer"
 SANITIZE = [
     "-O1",
     "-fsanitize=address,undefined,float-cast-overflow",
@@ -55,10 +54,10 @@ def hostile_calls(seed):
     return calls
 
 
-def arm_program(main, folder, module=native.TRACKER):
+def arm_program(main, folder):
     require(native.EMULATOR[0])
     require(native.ARM_COMPILER[0])
-    return [*native.EMULATOR, native.build(native.ARM_COMPILER, main, folder / "arm", (), module)]
+    return [*native.EMULATOR, native.build(native.ARM_COMPILER, main, folder / "arm")]
 
 
 def output_of(command):
@@ -72,15 +71,6 @@ def test_simd_kernels_match_plain_c_under_sanitizers(tmp_path):
 
 def test_neon_kernels_match_plain_c(tmp_path):
     assert output_of(arm_program(CHECK_KERNELS, tmp_path)) == "neon"
-
-
-def test_network_layers_match_their_definition_under_sanitizers(tmp_path):
-    program = native.build([require("cc")], CHECK_LAYER, tmp_path / "check", SANITIZE, LAYER)
-    assert output_of([program]) == "same"
-
-
-def test_neon_network_layers_match_their_definition(tmp_path):
-    assert output_of(arm_program(CHECK_LAYER, tmp_path, LAYER)) == "same"
 
 
 def test_arm_tracks_a_real_smile_to_the_same_bits_as_the_extension(tmp_path, smile):

@@ -1,4 +1,4 @@
-"""Google's two pretrained face networks, run on square cuts of a grey frame."""
+"""Google's two pretrained face networks, run by OpenCV on square cuts of a grey frame."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ import cv2
 import numpy as np
 
 from mien import assets
-from mien.face import tflite
-from mien.face.layers import Layers
 
 MAX_GAIN = 6.0  # a dim cut is brightened no further: beyond this it is mostly noise
 
@@ -23,7 +21,8 @@ class Network:
     ) -> None:
         # For pictures this small, a thread pool costs more CPU than it saves time.
         cv2.setNumThreads(1)
-        self._layers = Layers(tflite.read(assets.fetch(name, folder).read_bytes()))
+        # From bytes, since OpenCV cannot open every path that Python can.
+        self._net = cv2.dnn.readNetFromTFLite(np.fromfile(assets.fetch(name, folder), np.uint8))
         self._side = side
         self._black = black
         self._outputs = outputs
@@ -32,9 +31,9 @@ class Network:
         """The outputs, flattened, for the square that the affine map `to_frame` lays on `grey`."""
         square = cut(grey, to_frame, self._side)
         gain = min(MAX_GAIN, 255 / max(int(square.max()), 1))
-        self._layers.input[:] = square * np.float32(gain * (1 - self._black) / 255) + self._black
-        outputs = self._layers.run()
-        return [outputs[name] for name in self._outputs]
+        plane = square * np.float32(gain * (1 - self._black) / 255) + np.float32(self._black)
+        self._net.setInput(np.tile(plane, (1, 3, 1, 1)))
+        return [output.ravel() for output in self._net.forward(self._outputs)]
 
 
 def cut(grey: np.ndarray, to_frame: np.ndarray, side: int) -> np.ndarray:
