@@ -10,9 +10,8 @@ SCHEMA = 1
 EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise")
 CLASSES = (*EXPRESSIONS, "neutral")
 HAPPINESS, NEUTRAL = CLASSES.index("happiness"), CLASSES.index("neutral")
-GESTURES = (
-    "nod",
-    "shake",
+SWINGS = ("nod", "shake")
+POSTURES = (
     "tilt_left",
     "tilt_right",
     "turn_left",
@@ -22,6 +21,7 @@ GESTURES = (
     "lean_in",
     "lean_out",
 )
+GESTURES = (*SWINGS, *POSTURES)
 ACTIONS = ("blink", "long_blink", "wink_left", "wink_right", "brow_raise", "mouth_open")
 PRESENCE = ("face_found", "face_lost")
 EVENT_TYPES = {
@@ -30,6 +30,7 @@ EVENT_TYPES = {
     "action": ACTIONS,
     "presence": PRESENCE,
 }
+KINDS = (*EVENT_TYPES, "taught")  # a taught move's event type is the name that its user gave it
 
 
 class Finding(NamedTuple):
@@ -37,7 +38,7 @@ class Finding(NamedTuple):
 
     event_type: str
     confidence: float
-    phase: str | None = None  # begin, apex or end, for expressions
+    phase: str | None = None  # begin, apex or end, for expressions and taught moves
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,9 +55,13 @@ class Event:
     kind: str
     event_type: str
     phase: str | None = None
-    episode: str | None = None  # shared by an expression's begin, apex and end
+    episode: str | None = None  # shared by the phases of one expression or taught move
     confidence: float
     occluded: tuple[str, ...] = ()
+    # The face's centre and width, as shares of the picture.
+    x: float | None = None
+    y: float | None = None
+    width: float | None = None
 
     def payload(self) -> dict[str, Any]:
         """The JSON object that subscribers receive."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,6 +29,9 @@ class FaceReport:
     expression: str | None  # of the open episode
     motion: dict[str, dict[str, float]]  # head and each region: a0 to a5, p0, p1, c, div, curl, def
     predicates: dict[str, list[str]]  # head and each region
+    # For each hidden region, the probabilities that its inferred state would give.
+    inferred: dict[str, dict[str, float]] = field(default_factory=dict)
+    held: tuple[str, ...] = ()  # gestures, actions and taught moves
 
 
 def report_face(
@@ -52,4 +55,6 @@ def report_face(
         expression=expressions.expression,
         motion=describe(seen.motion),
         predicates=predicates(seen.motion),
+        inferred=expressions.inferred(),
+        held=interpreter.controls.switches.held,
     )

@@ -4,33 +4,40 @@ from __future__ import annotations
 
 import itertools
 import math
+import numbers
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from mien.errors import MienError
 from mien.events import EVENT_TYPES, Event, Finding
+from mien.face import geometry
+from mien.face.observation import Observation
 from mien.face.scene import Scene
 from mien.recognise.classifier import Classifier
 from mien.recognise.interpreter import Interpreter
+from mien.recognise.switches import Meter
 from mien.report import FaceReport, report_face
 from mien.source.frame import MAX_SIDE
 from mien.tuning import Tuning
 
-KINDS = {name: kind for kind, names in EVENT_TYPES.items() for name in names}
+KIND_OF = {name: kind for kind, names in EVENT_TYPES.items() for name in names}
 DEFAULTS = Tuning()
+CENTRE_X, CENTRE_Y = geometry.CENTRE.tolist()
 
 
 class FaceState(NamedTuple):
-    """The main face, in brief."""
+    """The main face in brief, and how many there are."""
 
     present: bool = False
     expression: str | None = None
     occluded: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()  # gestures, actions and taught moves
+    faces: int = 0
 
 
 class Sensor:
@@ -54,8 +61,9 @@ class Sensor:
         self._classifier = Classifier(tuning.expressions.model)
         self._scene = Scene(tuning.face, tuning.expressions.model)
         self._interpreters: dict[int, Interpreter] = {}  # by face, the main one first
-        self._episodes: dict[int, str] = {}
-        self._t, self._width = -math.inf, 0
+        self._episodes: dict[tuple[int, str], str] = {}  # by face and event type
+        self._t, self._shape = -math.inf, (1, 1)
+        self.moves: tuple[str, ...] = ()  # the names of the taught moves
 
     def update(self, image: np.ndarray, t: float) -> list[Event]:
         """Take a grey or BGR uint8 frame, `t` seconds into the stream. `t` must not go back.
@@ -63,11 +71,11 @@ class Sensor:
         Raises MienError for anything else, and for a side of more than 8192 pixels.
         """
         grey = self._grey(image)
-        if not math.isfinite(t) or t < self._t:
-            raise MienError(f"frame time {t}: not a time after {self._t}; times must rise")
+        if not (isinstance(t, (float, numbers.Real)) and math.isfinite(t)) or t < self._t:
+            raise MienError(f"frame time {t!r}: not a time after {self._t}; times must rise")
         if t == self._t:
             return []
-        self._t, self._width = float(t), grey.shape[1]
+        self._t, self._shape = float(t), grey.shape
         self._scene.economy = self.economy
         observations = {seen.face: seen for seen in self._scene.update(grey, self._t)}
         events = []
@@ -91,12 +99,40 @@ class Sensor:
 
     def state(self) -> FaceState:
         for main in self._interpreters.values():
-            return FaceState(True, main.expressions.expression, main.observation.occluded)
+            expression, held = main.expressions.expression, main.controls.switches.held
+            return FaceState(
+                True, expression, main.observation.occluded, held, len(self._interpreters)
+            )
         return FaceState()
+
+    def signals(self) -> dict[str, Any]:
+        """The live values of each face in sight, as the `signals` topic carries them."""
+        faces = [
+            {"face": face, **self._position(seen), **interpreter.controls.signals(seen)}
+            for face, interpreter in self._interpreters.items()
+            if not all((seen := interpreter.observation).hidden)
+        ]
+        return {"t": round(max(self._t, 0.0), 3), "faces": faces}
+
+    def meters(self) -> dict[str, Meter]:
+        """The level and threshold of each of the main face's switches."""
+        for main in self._interpreters.values():
+            return main.controls.switches.meters()
+        return {}
+
+    def observation(self) -> Observation | None:
+        """The main face's latest measurements, which is what teaching is fed."""
+        return next((main.observation for main in self._interpreters.values()), None)
+
+    def retune(self, tuning: Tuning) -> None:
+        """Apply new settings at once, keeping the faces and what they are doing."""
+        self._tuning = tuning
+        for interpreter in self._interpreters.values():
+            interpreter.retune(tuning)
 
     def faces(self) -> list[FaceReport]:
         """Everything known of the faces in sight, the main one first."""
-        mirror_width = self._width if self._tuning.face.mirrored else None
+        mirror_width = self._shape[1] if self._tuning.face.mirrored else None
         return [
             report_face(interpreter, self._scene.outlines(face), mirror_width)
             for face, interpreter in self._interpreters.items()
@@ -114,17 +150,29 @@ class Sensor:
         return cv2.flip(grey, 1) if self._tuning.face.mirrored else grey
 
     def _let_go(self, face: int) -> list[Event]:
-        findings = [*self._interpreters[face].expressions.finish(), Finding("face_lost", 1.0)]
+        findings = [*self._interpreters[face].finish(), Finding("face_lost", 1.0)]
         events = [self._stamp(face, finding) for finding in findings]
         del self._interpreters[face]
         return events
 
+    def _position(self, observation: Observation) -> dict[str, float]:
+        """The face's centre and width, as shares of the picture that was given."""
+        (height, width), placement = self._shape, observation.placement
+        x, y = (a * CENTRE_X + b * CENTRE_Y + c + 0.5 for a, b, c in placement.tolist())
+        x = width - x if self._tuning.face.mirrored else x
+        return {
+            "x": round(min(max(x / width, 0.0), 1.0), 4),
+            "y": round(min(max(y / height, 0.0), 1.0), 4),
+            "width": round(min(geometry.face_width(placement) / width, 1.0), 4),
+        }
+
     def _stamp(self, face: int, finding: Finding) -> Event:
+        key, seen = (face, finding.event_type), self._interpreters[face].observation
         if finding.phase == "begin":
-            self._episodes[face] = uuid.uuid4().hex
-        episode = self._episodes[face] if finding.phase else None
+            self._episodes[key] = uuid.uuid4().hex
+        episode = self._episodes[key] if finding.phase else None
         if finding.phase == "end":
-            del self._episodes[face]
+            del self._episodes[key]
         return Event(
             id=uuid.uuid4().hex,
             seq=next(self._sequence),
@@ -133,10 +181,11 @@ class Sensor:
             time=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
             t=round(self._t, 3),
             face=face,
-            kind=KINDS[finding.event_type],
+            kind=KIND_OF.get(finding.event_type, "taught"),
             event_type=finding.event_type,
             phase=finding.phase,
             episode=episode,
             confidence=round(float(finding.confidence), 3),
-            occluded=self._interpreters[face].observation.occluded,
+            occluded=seen.occluded,
+            **self._position(seen),
         )

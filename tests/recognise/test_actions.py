@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from mien.face.geometry import REGIONS
-from mien.recognise.actions import ActionRecogniser
 from mien.recognise.settings import ActionSettings
 from tests.support.timelines import AT_REST, observe, timed_findings
 
@@ -23,7 +22,7 @@ def made(levels, seconds, fps, rest=AT_REST, hidden=(), lids_move=True, times=1,
         motion[[1 + REGIONS.index(eye) for eye in EYES], 3] = 0.02 * speed * change[:2] * lids_move
         shown = type(rest)(*(rest + share * change))
         frames.append(observe(now, levels=shown, hidden=hidden * int(share > 0), motion=motion))
-    found = timed_findings(ActionRecogniser(ActionSettings(**settings)), frames)
+    found = timed_findings(frames, actions=ActionSettings(**settings))
     return [finding.event_type for _, finding in found]
 
 

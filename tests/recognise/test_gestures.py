@@ -3,7 +3,6 @@ import pytest
 
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
-from mien.recognise.gestures import GestureRecogniser
 from mien.recognise.settings import GestureSettings
 from tests.support.timelines import AT_REST, moving_head, timed_findings
 from tools.evaluation import moves
@@ -14,7 +13,7 @@ VIEWS = [Pose(0, 0, 0), Pose(35, 0, 0), Pose(0, -30, 0), Pose(-25, 25, 15)]
 
 
 def gestures(path, fps=30, hold=GestureSettings.hold, **head):
-    found = timed_findings(GestureRecogniser(GestureSettings(hold)), moving_head(path, fps, **head))
+    found = timed_findings(moving_head(path, fps, **head), gestures=GestureSettings(hold))
     assert all(0 < finding.confidence <= 1 for _, finding in found)
     return [(t - 1, finding.event_type) for t, finding in found]
 

@@ -6,6 +6,8 @@ from mien.face import geometry
 from mien.face.levels import Levels
 from mien.face.observation import Observation, Pose
 from mien.face.rotation import to_pose, to_rotation
+from mien.recognise.controls import Controls
+from mien.tuning import Tuning
 from tools.evaluation import moves
 
 FACING = Pose(0.0, 0.0, 0.0)
@@ -40,5 +42,8 @@ def moving_head(path, fps, view=FACING, neck=NECK, levels=lambda t: AT_REST, hid
         yield observe(t, to_pose(turn), levels(t), hidden(t), motion, posture[5])
 
 
-def timed_findings(recogniser, observations):
-    return [(seen.t, finding) for seen in observations for finding in recogniser.update(seen)]
+def timed_findings(observations, **sections):
+    """What one face's controls report under these sections of the settings."""
+    observations = list(observations)
+    controls = Controls(Tuning(**sections), observations[0])
+    return [(seen.t, finding) for seen in observations for finding in controls.update(seen)]

@@ -1,55 +1,162 @@
-"""Blinks, winks, raised brows and an open mouth, each against the person's own rest."""
+"""Long blinks, winks, raised brows and an open mouth, each against the person's own rest."""
 
 from __future__ import annotations
 
-from mien.events import Finding
-from mien.face import geometry
-from mien.face.observation import Observation
-from mien.recognise.eyes import Eyes
-from mien.recognise.holds import Hold, RestLevel
-from mien.recognise.settings import ActionSettings
+import math
 
-LEFT_BROW, RIGHT_BROW, MOUTH = map(geometry.REGIONS.index, ("left_brow", "right_brow", "mouth"))
-MAX_STEP = 0.25  # seconds; a longer gap between frames counts as this towards a hold
-BROW_RAISE = 0.025  # face widths above rest
-MOUTH_GAP = 0.11  # face widths more than at rest
+import numpy as np
+
+from mien.face.geometry import REGIONS
+from mien.face.levels import Levels
+from mien.face.observation import Observation, Pose
+from mien.recognise.baseline import Baseline
+from mien.recognise.eyes import Blinks
+from mien.recognise.switches import USUAL, Switchboard
+
+LEFT_BROW, RIGHT_BROW, LEFT_EYE, RIGHT_EYE, MOUTH = map(
+    REGIONS.index, ("left_brow", "right_brow", "left_eye", "right_eye", "mouth")
+)
+# The region that each level is read from.
+HOMES = Levels(
+    *(LEFT_EYE, RIGHT_EYE, LEFT_BROW, RIGHT_BROW, MOUTH, MOUTH, MOUTH),
+    *(LEFT_BROW, RIGHT_BROW, LEFT_EYE, MOUTH, MOUTH),
+)
+LEVEL_REGIONS = [int(region) for region in HOMES]
+
+# The changes from rest at which each action has its usual threshold.
+BROW_RAISE = 0.025  # face widths
+ONE_BROW = 0.8  # how much a brow counts that rises alone
+MOUTH_GAP = 0.11  # face widths
 GRIN = 0.18  # the same in a smile, which parts the lips by itself
 GAPE = 0.075  # the same under brows that are held up, which speech alone does not do
+SHUT = 0.66  # share of the way from this person's open eye to a shut one
+WINK_SHUT = 0.55
+WINK_LEAD = 0.4  # of the winking eye over the other, which most people narrow too
+
+NARROWEST_REST = 0.65  # closure; a lid that rests lower than this has nothing to signal with
+UNCOVER_TIME = 0.25  # seconds after an eye was hidden in which an edge may still be crossing it
+TOUCHED = 0.12  # share of an eye; a fingertip there can make one eye differ from the other
+# Degrees from rest beyond which an action is not believed, and over which it fades.
+WINK_TURN, BOWED, FADE = 20.0, 10.0, 10.0
+TALK_PACE = 0.25  # how much time counts towards a hold of the brows or mouth during talk
+
+# Seconds.
+REST_MEMORY = 10.0
+PATIENCE = 30.0  # an action held this long is how the face is built
+LEARN_PERIOD = 0.25
+# Changes from rest within which a level is trusted to be at rest.
+CALM = np.array(Levels(0.2, 0.2, 0.012, 0.012, 0.03, 0.2, 0.2, 0.2, 0.2, 0.3, 0.1, 0.2))
+# Above these, a level is seldom at rest. One that is lower than its rest is then believed at once.
+RELAXED = np.array(Levels(0.45, 0.45, -1, -1, 0.03, 0.3, 0.3, -1, -1, -1, 0.1, 0.3))
+RELIEF = 8.0  # times as fast
 
 
 class ActionRecogniser:
-    def __init__(self, settings: ActionSettings) -> None:
-        self._eyes = Eyes(settings)
-        self._brow_rests = (RestLevel(), RestLevel())
-        self._mouth_rest = RestLevel(highest=0.03)
-        self._brow_raise = Hold("brow_raise", settings.brow_raise_hold)
-        self._mouth_open = Hold("mouth_open", settings.mouth_open_hold)
-        self._t: float | None = None
+    def __init__(self, switches: Switchboard, first: Observation) -> None:
+        self._switches, self._blinks = switches, Blinks(switches)
+        self._baseline = Baseline(np.array(first.levels), REST_MEMORY, PATIENCE, first=1.0)
+        self._rest = first.levels
+        self._unseen = np.ones(len(first.levels), bool)
+        self._learned_at = self._uncovered_at = -math.inf
+        self._eyes_hidden = first.hidden[LEFT_EYE], first.hidden[RIGHT_EYE]
+        self._hidden = first.hidden
 
-    def update(self, observation: Observation, smiling: bool = False) -> list[Finding]:
-        dt = 0.0 if self._t is None else min(observation.t - self._t, MAX_STEP)
-        self._t = observation.t
-        findings = (
-            self._eyes.update(observation, dt),
-            self._brow_raise.update(self._brow_reach(observation, dt), dt),
-            self._mouth_open.update(self._mouth_reach(observation, dt, smiling), dt),
+    def update(self, observation: Observation, turn: Pose, talking: float, smiling: bool) -> None:
+        """`turn` is the head's pose from its rest."""
+        if observation.t - self._learned_at >= LEARN_PERIOD or observation.hidden != self._hidden:
+            self._learn(observation)
+        self._set_eyes(observation, turn)
+        pace = 1 - (1 - TALK_PACE) * talking
+        switches = self._switches
+        switches.set("brow_raise", _brow_level(*self._brows(observation)), pace)
+        gap = self._gap(observation)
+        needed = GRIN if smiling else GAPE if switches["brow_raise"].is_closed else MOUTH_GAP
+        switches.set("mouth_open", gap and USUAL * gap / needed, pace)
+
+    def signals(self, observation: Observation) -> dict[str, float | None]:
+        """From 0 at rest to about 1, or None where the region is hidden."""
+        levels, rest, gap = observation.levels, self._rest, self._gap(observation)
+        smile = _share(
+            (levels.left_smile + levels.right_smile) / 2, (rest.left_smile + rest.right_smile) / 2
         )
-        return [finding for finding in findings if finding]
+        left_brow, right_brow = self._brows(observation)
+        left_eye, right_eye = self._lids(observation)
+        return {
+            "smile": None if gap is None else smile,
+            "mouth_open": gap and USUAL * gap / MOUTH_GAP,
+            "left_brow": left_brow,
+            "right_brow": right_brow,
+            "left_eye": left_eye,
+            "right_eye": right_eye,
+        }
 
-    def _brow_reach(self, observation: Observation, dt: float) -> float | None:
-        levels = observation.levels
-        heights = (levels.left_brow_height, levels.right_brow_height)
-        raised = [
-            rest.excess(height, dt)
-            for rest, height, region in zip(
-                self._brow_rests, heights, (LEFT_BROW, RIGHT_BROW), strict=True
-            )
-            if not observation.hidden[region]
-        ]
-        return sum(raised) / len(raised) / BROW_RAISE if raised else None
+    def _learn(self, observation: Observation) -> None:
+        dt = min(observation.t - self._learned_at, LEARN_PERIOD)
+        self._learned_at, self._hidden = observation.t, observation.hidden
+        levels, baseline = np.array(observation.levels), self._baseline
+        visible = ~np.array(observation.hidden)[LEVEL_REGIONS]
+        baseline.value[self._unseen] = levels[self._unseen]
+        self._unseen &= ~visible
+        change = levels - baseline.value
+        is_relief = (change < -CALM) & (levels < RELAXED)
+        baseline.learn(levels, (abs(change) < CALM) + RELIEF * is_relief, dt, visible)
+        self._rest = Levels(*baseline.value.tolist())
 
-    def _mouth_reach(self, observation: Observation, dt: float, smiling: bool) -> float | None:
+    def _brows(self, observation: Observation) -> tuple[float | None, float | None]:
+        levels, rest, hidden = observation.levels, self._rest, observation.hidden
+        left = (levels.left_brow_height - rest.left_brow_height) * (USUAL / BROW_RAISE)
+        right = (levels.right_brow_height - rest.right_brow_height) * (USUAL / BROW_RAISE)
+        return None if hidden[LEFT_BROW] else left, None if hidden[RIGHT_BROW] else right
+
+    def _gap(self, observation: Observation) -> float | None:
         if observation.hidden[MOUTH]:
             return None
-        gap = self._mouth_rest.excess(observation.levels.mouth_gap, dt)
-        return gap / (GRIN if smiling else GAPE if self._brow_raise.fired else MOUTH_GAP)
+        return observation.levels.mouth_gap - self._rest.mouth_gap
+
+    def _lids(self, observation: Observation) -> tuple[float | None, float | None]:
+        levels, rest, hidden = observation.levels, self._rest, observation.hidden
+        left = _share(levels.left_eye_closure, rest.left_eye_closure)
+        right = _share(levels.right_eye_closure, rest.right_eye_closure)
+        return None if hidden[LEFT_EYE] else left, None if hidden[RIGHT_EYE] else right
+
+    def _set_eyes(self, observation: Observation, turn: Pose) -> None:
+        switches, rest = self._switches, self._rest
+        eyes_hidden = observation.hidden[LEFT_EYE], observation.hidden[RIGHT_EYE]
+        if eyes_hidden != self._eyes_hidden:
+            self._eyes_hidden, self._uncovered_at = eyes_hidden, observation.t
+        left, right = self._lids(observation)
+        if observation.t - self._uncovered_at < UNCOVER_TIME:
+            left = right = None
+        left = None if rest.left_eye_closure > NARROWEST_REST else left
+        right = None if rest.right_eye_closure > NARROWEST_REST else right
+        lids = [lid for lid in (left, right) if lid is not None]
+        upright = _fade(-turn.pitch - BOWED)
+        switches.set("long_blink", USUAL * min(lids) / SHUT if lids else None, upright)
+        coverage = observation.coverage
+        if left is None or right is None or max(coverage[LEFT_EYE], coverage[RIGHT_EYE]) > TOUCHED:
+            switches.set("wink_left", None)
+            switches.set("wink_right", None)
+        else:
+            facing = upright * _fade(abs(turn.yaw) - WINK_TURN)
+            switches.set("wink_left", _wink_level(left, right), facing)
+            switches.set("wink_right", _wink_level(right, left), facing)
+        self._blinks.update(observation, left is not None, right is not None)
+
+
+def _share(level: float, rest: float) -> float:
+    """Of the way from rest to 1."""
+    return (level - rest) / max(1 - rest, 0.2)
+
+
+def _fade(degrees_too_far: float) -> float:
+    return min(max(1 - degrees_too_far / FADE, 0.0), 1.0)
+
+
+def _brow_level(left: float | None, right: float | None) -> float | None:
+    if left is None or right is None:
+        return right if left is None else left
+    return max((left + right) / 2, ONE_BROW * max(left, right))
+
+
+def _wink_level(own: float, other: float) -> float:
+    return USUAL * min(own / WINK_SHUT, (own - other) / WINK_LEAD)

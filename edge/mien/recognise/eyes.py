@@ -1,4 +1,4 @@
-"""Blinks, long blinks and winks.
+"""Blinks.
 
 A blink is told by its shape in time and not by a level, so that narrow eyes, glasses and a squint
 make no difference: both lids fall within a few frames, the eye regions move down with them
@@ -7,21 +7,17 @@ make no difference: both lids fall within a few frames, the eye regions move dow
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mien.events import Finding
 from mien.face import geometry
 from mien.face.observation import MOTION_PARAMETERS, Observation
-from mien.recognise.holds import Hold, RestLevel, confidence
-from mien.recognise.settings import ActionSettings
+from mien.recognise.switches import USUAL, Switchboard, confidence
 
-LEFT_EYE, RIGHT_EYE = map(geometry.REGIONS.index, ("left_eye", "right_eye"))
+EYES = [geometry.REGIONS.index(name) for name in ("left_eye", "right_eye")]
 DOWNWARD = MOTION_PARAMETERS.index("a3")
-UNCOVER_TIME = 0.25  # seconds after an eye was hidden in which an edge may still be crossing it
-TOUCHED = 0.12  # share of an eye; a fingertip there can make one eye differ from the other
+HELD = ("long_blink", "wink_left", "wink_right")
 
 CLOSING_TIME = 0.21  # seconds in which a blink's lids fall
 LONGEST_BLINK = 0.6  # seconds
@@ -32,12 +28,6 @@ SURE_SPEED = 0.5
 LEAST_SPEED = 0.008
 REOPENED = 0.5  # share of the fall that is undone when a blink is over
 LEAST_SYMMETRY = 0.25  # the lesser lid's fall over the greater's; a wink has less
-
-# Shares of the way from a person's open eye to a shut one.
-SHUT = 0.66
-WINK_LEAD = 0.4  # of the winking eye over the other, which most people narrow too
-WINK_SHUT = 0.55
-NARROWEST_REST = 0.45  # closure; eyes that rest narrower than this are looking down or shut
 
 
 class Lids(NamedTuple):
@@ -74,26 +64,39 @@ class Closing:
 
 
 class Blinks:
-    def __init__(self) -> None:
+    def __init__(self, switches: Switchboard) -> None:
+        self._switches = switches
+        self._held = [switches[name] for name in HELD]
         self._recent: deque[Lids] = deque()
         self._closing: Closing | None = None
 
-    def interrupt(self) -> None:
+    def update(self, observation: Observation, has_left: bool, has_right: bool) -> None:
+        """An eye that is hidden or always shut leaves the blink to the other."""
+        if not (has_left or has_right) or any(switch.is_closed for switch in self._held):
+            self._interrupt()
+            return
+        one, other = (0 if has_left else 1), (1 if has_right else 0)
+        motion, levels = observation.motion, observation.levels
+        speed = motion.item(1 + EYES[one], DOWNWARD) + motion.item(1 + EYES[other], DOWNWARD)
+        self._follow(Lids(observation.t, levels[one], levels[other], speed / 2))
+
+    def _interrupt(self) -> None:
         self._recent.clear()
         self._closing = None
 
-    def update(self, lids: Lids) -> Finding | None:
+    def _follow(self, lids: Lids) -> None:
         closing = self._closing
         if closing is None or lids.t - closing.start.t > CLOSING_TIME + LONGEST_BLINK:
             self._closing = self._closing_by(lids)
         elif lids.closure >= closing.peak.closure:
             closing.peak, closing.speed = lids, max(closing.speed, lids.speed)
         elif lids.closure <= closing.peak.closure - REOPENED * closing.fall:
-            self.interrupt()
+            self._interrupt()
             self._recent.append(lids)
-            strength = closing.strength()
-            return Finding("blink", confidence(strength)) if strength >= 1 else None
-        return None
+            switch = self._switches["blink"]
+            reach = closing.strength() * USUAL / switch.threshold
+            if reach >= 1 and lids.t - closing.start.t >= switch.hold:
+                self._switches.pulse("blink", confidence(reach), lids.t)
 
     def _closing_by(self, lids: Lids) -> Closing | None:
         recent = self._recent
@@ -104,45 +107,3 @@ class Blinks:
         if lids.closure - start.closure < LEAST_FALL:
             return None
         return Closing(start, lids, max(earlier.speed for earlier in recent))
-
-
-class Eyes:
-    def __init__(self, settings: ActionSettings) -> None:
-        self._rests = (RestLevel(NARROWEST_REST), RestLevel(NARROWEST_REST))
-        self._blinks = Blinks()
-        self._holds = (
-            Hold("long_blink", settings.long_blink_hold),
-            Hold("wink_left", settings.wink_hold),
-            Hold("wink_right", settings.wink_hold),
-        )
-        self._hidden_at = -math.inf
-
-    def update(self, observation: Observation, dt: float) -> Finding | None:
-        t, levels, motion = observation.t, observation.levels, observation.motion
-        if observation.hidden[LEFT_EYE] or observation.hidden[RIGHT_EYE]:
-            self._hidden_at = t
-        if t - self._hidden_at < UNCOVER_TIME:
-            self._blinks.interrupt()
-            return self._hold((None, None, None), dt)
-        left, right = (
-            rest.excess(closure, dt) / (1 - rest.level)
-            for rest, closure in zip(self._rests, levels, strict=False)
-        )
-        is_touched = max(observation.coverage[eye] for eye in (LEFT_EYE, RIGHT_EYE)) > TOUCHED
-        winks = (None, None) if is_touched else (_wink(left, right), _wink(right, left))
-        held = self._hold((min(left, right) / SHUT, *winks), dt)
-        if held:
-            self._blinks.interrupt()
-            return held
-        speed = (motion.item(1 + LEFT_EYE, DOWNWARD) + motion.item(1 + RIGHT_EYE, DOWNWARD)) / 2
-        return self._blinks.update(
-            Lids(t, levels.left_eye_closure, levels.right_eye_closure, speed)
-        )
-
-    def _hold(self, reaches: tuple[float | None, ...], dt: float) -> Finding | None:
-        found = [hold.update(reach, dt) for hold, reach in zip(self._holds, reaches, strict=True)]
-        return next(filter(None, found), None)
-
-
-def _wink(own: float, other: float) -> float:
-    return min(own / WINK_SHUT, (own - other) / WINK_LEAD)

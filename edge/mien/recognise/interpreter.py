@@ -4,40 +4,32 @@ from __future__ import annotations
 
 from mien.events import HAPPINESS, Finding
 from mien.face.observation import Observation
-from mien.recognise.actions import ActionRecogniser
 from mien.recognise.classifier import Classifier
+from mien.recognise.controls import Controls
 from mien.recognise.expressions import ExpressionRecogniser
-from mien.recognise.gestures import GestureRecogniser
 from mien.recognise.rules import RuleRecogniser
-from mien.recognise.talking import Talking
 from mien.tuning import Tuning
 
 
 class Interpreter:
     def __init__(self, tuning: Tuning, classifier: Classifier, first: Observation) -> None:
         self.observation = first
+        self.controls = Controls(tuning, first)
         self.expressions = (
             RuleRecogniser(tuning.expressions)
             if tuning.expressions.recogniser == "rules"
             else ExpressionRecogniser(tuning.expressions, classifier)
         )
-        self._tuning = tuning
-        self._start_take()
 
-    def _start_take(self) -> None:
-        self.talking = Talking()
-        self._gestures = GestureRecogniser(self._tuning.gestures)
-        self._actions = ActionRecogniser(self._tuning.actions)
+    def retune(self, tuning: Tuning) -> None:
+        self.expressions.retune(tuning.expressions)
+        self.controls.retune(tuning)
 
     def update(self, observation: Observation) -> list[Finding]:
-        if observation.take != self.observation.take:
-            self._start_take()
         self.observation = observation
-        self.talking.update(observation)
-        episodes = self.expressions.update(observation, self.talking.level)
+        episodes = self.expressions.update(observation, self.controls.talking.level)
         smiling = self.expressions.probabilities[HAPPINESS] > 0.5
-        return [
-            *episodes,
-            *self._gestures.update(observation),
-            *self._actions.update(observation, smiling),
-        ]
+        return episodes + self.controls.update(observation, smiling)
+
+    def finish(self) -> list[Finding]:
+        return self.expressions.finish() + self.controls.switches.release()

@@ -36,6 +36,9 @@ class Oscillation:
         self._swings = Swings()
         self._bout_until = -math.inf
 
+    def retune(self, sensitivity: float, repeats: int) -> None:
+        self._gain, self._repeats = 4 ** (sensitivity - 0.5), repeats
+
     def in_bout(self, t: float) -> bool:
         return t < self._bout_until
 
@@ -72,10 +75,12 @@ class Oscillation:
             retraced += min(before.size, after.size) - slowness
             if self._is_whole(part) and NECK_RADII[0] <= radius(part) <= NECK_RADII[1]:
                 best = max(best, retraced)
-        return best / (TALKING_RETRACED if talking else LEAST_RETRACED)
+        return best * self._gain / (TALKING_RETRACED if talking else LEAST_RETRACED)
 
     def _is_whole(self, chain: list[Swing]) -> bool:
         *earlier, middle, last = chain
+        if len(chain) < 2 * self._repeats:
+            return False
         if not earlier:  # down and up is a nod, but aside and back is a glance
             return self._name == "nod" and middle.angle < 0 and last.size >= 0.6 * middle.size
         return min(earlier[-1].size, last.size) >= 0.3 * middle.size

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
-from mien.events import Finding
 from mien.face import geometry
 from mien.face.observation import Observation, Pose
-from mien.face.rotation import relative
-from mien.recognise.holds import confidence
+from mien.face.rotation import to_pose, to_rotation
+from mien.recognise.baseline import Baseline
+from mien.recognise.switches import RELEASE, USUAL, Switchboard
 
 # For yaw, pitch, roll and nearness: the names of each direction, and how far is far enough.
 NAMES = (
@@ -20,96 +21,173 @@ NAMES = (
     ("tilt_left", "tilt_right"),
     ("lean_in", "lean_out"),
 )
-THRESHOLDS = np.array([18.0, 13.0, 12.0, 0.13])  # degrees, and the logarithm of the face's width
-YAW, ROLL, NEARNESS = 0, 2, 3
-NEAR_PROFILE = 40.0  # degrees of yaw past which a turn is read short, and the face as smaller
-# The rest are shares of those thresholds.
-RELEASE = 0.55  # back within this, the gesture can be made again
+REACHES = (18.0, 13.0, 12.0, 0.13)  # degrees, and the logarithm of the face's width
+YAW, PITCH, ROLL, NEARNESS = range(4)
+NEAR_PROFILE = 40.0  # degrees of yaw past which the face's width is unsure
+# These are in reaches.
 BESIDES = 1.5  # for a second gesture while one is held, which disturbs the other measures
 STILL_SPEED = 0.8  # a second
-PERIOD = 0.06  # seconds between looks
-MOVING_WEIGHT = 0.25  # time on the move counts less towards a hold, or a slow nod would be one
-SETTLE_TIME = 0.3  # seconds of stillness that give the first rest
-TRUST_TIME = 0.4  # seconds more, without which that may have been a pause on the way in
-REST_TIME = 8.0  # seconds over which the rest follows small shifts
-NEW_REST_TIME = 12.0  # seconds after which a held posture is simply how the person sits
+AT_REST = 0.3  # the rest follows only shifts within this, so that a steered value does not fade
+UNMOVED = 0.02
+# These are seconds.
+PERIOD = 0.06  # between looks
+SETTLE_TIME = 0.3  # of stillness that can give a first rest
+TRUST_TIME = 0.7  # at a rest, without which it may have been a pause on the way in
+REST_MEMORY = 15.0
+LEARN_PERIOD = 0.5
+NEW_REST_TIME = 12.0  # after which a held posture is simply how the person sits
+MOVING_PACE = 0.25  # time on the move counts less towards a hold, or a slow nod would be one
+ARRIVAL = 0.8  # face widths from where it was found; a turn of the neck moves a face less
+JOLT = 0.8  # share of a tilt made within two looks, which no neck does but a knocked camera does
+
+
+class Look(NamedTuple):
+    t: float
+    posture: tuple[float, ...]  # yaw, pitch, roll and nearness
+
+
+class Rest:
+    """A way of sitting."""
+
+    def __init__(self, posture: tuple[float, ...]) -> None:
+        self._baseline = Baseline(np.array(posture), REST_MEMORY, NEW_REST_TIME, first=3.0)
+        self._adopt()
+
+    def learn(self, posture: tuple[float, ...], trust: float, dt: float) -> None:
+        self._baseline.learn(np.array(posture), trust, dt)
+        self._adopt()
+
+    def turn(self, pose: Pose) -> Pose:
+        """`pose` as a camera would see it that stood straight in front of the face at rest."""
+        return to_pose(self._inverse.dot(to_rotation(pose)))
+
+    def offsets(self, posture: tuple[float, ...]) -> list[float]:
+        """How far each quantity is from rest, in reaches."""
+        yaw, pitch, roll = self.turn(Pose(*posture[:NEARNESS]))
+        widest = max(NEAR_PROFILE, abs(self.posture[YAW]) + RELEASE * REACHES[YAW])
+        nearer = 0.0 if abs(posture[YAW]) > widest else posture[NEARNESS] - self.posture[NEARNESS]
+        return [a / b for a, b in zip((yaw, pitch, roll, nearer), REACHES, strict=True)]
+
+    def _adopt(self) -> None:
+        self.posture: tuple[float, ...] = tuple(self._baseline.value.tolist())
+        self._inverse = to_rotation(Pose(*self.posture[:NEARNESS])).T
 
 
 class Postures:
-    def __init__(self, hold: float) -> None:
-        self._hold = hold
-        self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=4)
-        self._rest: np.ndarray | None = None
-        self._former_rest: np.ndarray | None = None
-        self._reported: set[tuple[int, bool]] = set()
-        self._candidate: tuple[int, bool] | None = None
-        self._held = self._rested = 0.0
-        self._most_upright = math.inf  # the roll, until there is a rest
+    def __init__(self, switches: Switchboard, first: Observation) -> None:
+        self._switches = switches
+        self._recent: deque[Look] = deque(maxlen=4)
+        self._former_rest: Rest | None = None
+        self._begin(first)
+
+    def restart(self, observation: Observation) -> None:
+        """After a cut the view may be another, or the same."""
+        if self._rested >= TRUST_TIME:
+            self._former_rest = self.rest
+        self._recent.clear()
+        self._begin(observation)
 
     def interrupt(self) -> None:
         self._recent.clear()
+        for names in NAMES:
+            for name in names:
+                self._switches.set(name, None)
 
-    def update(self, observation: Observation, swinging: bool) -> Finding | None:
+    def update(self, observation: Observation, swinging: bool) -> None:
         t, recent = observation.t, self._recent
-        if recent and t - recent[-1][0] < PERIOD:
-            return None
-        now = np.array([*observation.pose, math.log(geometry.face_width(observation.placement))])
-        recent.append((t, now))
+        if recent and t - recent[-1].t < PERIOD:
+            return
+        now = _posture(observation)
+        recent.append(Look(t, now))
         if len(recent) < 2:
-            return None
-        dt = t - recent[-2][0]
-        speeds = (abs(now - recent[0][1]) / THRESHOLDS / (t - recent[0][0])).tolist()
-        if self._rest is None:
-            self._settle(now, dt, max(speeds) < STILL_SPEED)
-            return None
-        offsets = _offsets(now, self._rest)
-        self._reported = {(a, up) for a, up in self._reported if _along(offsets, a, up) > RELEASE}
+            return
+        may_skip = self._is_idle and t - self._learned_at < LEARN_PERIOD
+        if may_skip and _farthest(now, self._judged) < UNMOVED:
+            return
+        dt, self._judged_at, self._judged = min(t - self._judged_at, LEARN_PERIOD), t, now
+        offsets = self.rest.offsets(now)
         axis = _foremost(offsets)
-        reach, still = abs(offsets[axis]), speeds[axis] < STILL_SPEED
-        candidate = (axis, offsets[axis] > 0) if reach >= 1 and not swinging else None
-        if candidate != self._candidate:
-            self._candidate, self._held = candidate, 0.0
-        if candidate is None:
-            if still and reach < 1:
-                self._rest = self._rest + (now - self._rest) * min(1.0, dt / REST_TIME)
-                self._rested += dt
-            return None
-        self._held += dt if still else dt * MOVING_WEIGHT
-        if self._held < self._hold or self._moves_rest(now, self._rest, axis):
-            return None
-        if candidate in self._reported or (self._reported and reach < BESIDES):
-            return None
-        self._reported.add(candidate)
-        return Finding(NAMES[axis][offsets[axis] < 0], confidence(reach))
+        reach = abs(offsets[axis])
+        speed = abs(now[axis] - recent[0].posture[axis]) / REACHES[axis] / (t - recent[0].t)
+        is_still = speed < STILL_SPEED * max(1.0, reach / BESIDES)
+        self._still = self._still + dt if is_still else 0.0
+        self._note_jolt(now, reach)
+        if self._moves_rest(observation, now, offsets, axis):
+            offsets = [0.0] * len(NAMES)
+        elif is_still and reach < RELEASE:
+            self._rested += dt
+        self.turn = Pose(*[offsets[axis] * REACHES[axis] for axis in (YAW, PITCH, ROLL)])
+        self._set_levels(offsets, axis, 0.0 if swinging else 1.0 if is_still else MOVING_PACE)
+        self._learn(now, reach, t)
 
-    def _settle(self, now: np.ndarray, dt: float, still: bool) -> None:
-        """The first rest is the first stillness. But nobody comes in upright to sit tilted."""
-        self._most_upright = min(self._most_upright, self._recent[0][1][ROLL], key=abs)
-        self._held = self._held + dt if still else 0.0
-        if self._held >= SETTLE_TIME:
-            self._rest, self._held = now.copy(), 0.0
-            if abs(now[ROLL] - self._most_upright) > BESIDES * THRESHOLDS[ROLL]:
-                self._rest[ROLL], self._rested = self._most_upright, TRUST_TIME
+    def _begin(self, observation: Observation) -> None:
+        self._judged = _posture(observation)
+        self._judged_at = self._learned_at = observation.t
+        self._found_at = observation.placement
+        self._rested = self._still = self._jolt = 0.0
+        self._is_idle = False
+        self.rest, self.turn = Rest(self._judged), Pose(0.0, 0.0, 0.0)
 
-    def _moves_rest(self, now: np.ndarray, rest: np.ndarray, axis: int) -> bool:
-        """Take a held posture for the way that the person sits, if that is likelier."""
-        former = self._former_rest
-        arriving = axis == NEARNESS or abs(now[axis]) < abs(rest[axis])
-        if former is not None and max(map(abs, _offsets(now, former))) < RELEASE:
-            self._rest, self._former_rest = now, None  # back from a very long hold
-        elif self._held >= self._hold + NEW_REST_TIME:
-            self._rest, self._former_rest = now, rest
-        elif arriving and self._rested < TRUST_TIME:
-            self._rest = now
-        return self._rest is now
+    def _set_levels(self, offsets: list[float], foremost: int, pace: float) -> None:
+        switches = self._switches
+        pairs = [(names[0], USUAL * offset) for names, offset in zip(NAMES, offsets, strict=True)]
+        pairs += [(names[1], -level) for names, (_, level) in zip(NAMES, pairs, strict=True)]
+        self._closed = [switches[name] for name, _ in pairs if switches[name].is_closed]
+        leader = NAMES[foremost][offsets[foremost] < 0]
+        if self._closed and abs(offsets[foremost]) < BESIDES:
+            pace = 0.0
+        for name, level in pairs:
+            switches.set(name, level, pace if name == leader else 0.0)
+        self._is_idle = self._still > 0 and not switches.is_active(leader)
+
+    def _note_jolt(self, now: tuple[float, ...], reach: float) -> None:
+        earlier = self._recent[max(len(self._recent) - 3, 0)]
+        step = abs(now[ROLL] - earlier.posture[ROLL]) / REACHES[ROLL]
+        is_home = reach < RELEASE and self._still > SETTLE_TIME
+        self._jolt = 0.0 if is_home else max(self._jolt, step)
+
+    def _moves_rest(
+        self, observation: Observation, now: tuple[float, ...], offsets: list[float], axis: int
+    ) -> bool:
+        """Take the posture for the way that the person sits, if that is likelier than a gesture."""
+        reach, former = abs(offsets[axis]), self._former_rest
+        if reach < AT_REST:
+            return False
+        if former and reach > RELEASE and max(map(abs, former.offsets(now))) < RELEASE:
+            self.rest, self._former_rest, self._rested = former, None, TRUST_TIME
+            return True
+        is_knock = axis == ROLL and self._still > 0 and self._jolt > JOLT * max(reach, 1.0)
+        is_settling = self._rested < TRUST_TIME and self._is_arriving(observation, now, axis, reach)
+        if is_knock or self._still > NEW_REST_TIME + self._switches[NAMES[axis][0]].hold:
+            self._former_rest = self.rest
+        elif not is_settling:
+            return False
+        self.rest, self._still, self._jolt = Rest(now), 0.0, 0.0
+        return True
+
+    def _is_arriving(
+        self, observation: Observation, now: tuple[float, ...], axis: int, reach: float
+    ) -> bool:
+        """A face that has only just been found is settling, unless it turns away on the spot."""
+        if axis == NEARNESS or abs(now[axis]) < abs(self.rest.posture[axis]):
+            return True
+        moved = geometry.transform(observation.placement - self._found_at, geometry.CENTRE)
+        is_elsewhere = math.hypot(*moved) > ARRIVAL * geometry.face_width(self._found_at)
+        return is_elsewhere or (reach < 1 and self._still >= SETTLE_TIME)
+
+    def _learn(self, now: tuple[float, ...], reach: float, t: float) -> None:
+        if t - self._learned_at >= LEARN_PERIOD:
+            self._learned_at = t
+            if not self._closed:
+                self.rest.learn(now, float(reach < AT_REST), LEARN_PERIOD)
 
 
-def _offsets(now: np.ndarray, rest: np.ndarray) -> list[float]:
-    """How far each quantity is from rest, in thresholds."""
-    turned = relative(Pose(*now[:3].tolist()), Pose(*rest[:3].tolist()))
-    narrowed = abs(now[YAW]) > max(NEAR_PROFILE, abs(rest[YAW]) + RELEASE * THRESHOLDS[YAW])
-    nearer = 0.0 if narrowed else now[NEARNESS] - rest[NEARNESS]
-    return list(((*turned, nearer) / THRESHOLDS).tolist())
+def _posture(observation: Observation) -> tuple[float, ...]:
+    return (*observation.pose, math.log(geometry.face_width(observation.placement)))
+
+
+def _farthest(one: tuple[float, ...], other: tuple[float, ...]) -> float:
+    return max([abs(a - b) / reach for a, b, reach in zip(one, other, REACHES, strict=True)])
 
 
 def _foremost(offsets: list[float]) -> int:
@@ -117,7 +195,3 @@ def _foremost(offsets: list[float]) -> int:
     sizes = [abs(offset) for offset in offsets]
     widest_angle = max(sizes[:NEARNESS])
     return sizes.index(widest_angle if widest_angle > BESIDES else max(sizes))
-
-
-def _along(offsets: list[float], axis: int, positive: bool) -> float:
-    return offsets[axis] if positive else -offsets[axis]
