@@ -8,7 +8,7 @@ import pytest
 
 from mien.errors import MienError
 from mien.source import pi_camera
-from mien.source.camera import CameraStuckError, is_camera, open_camera
+from mien.source.camera import CameraStuckError, open_camera
 from mien.source.camera_settings import CameraSettings
 from tests.support.fake_picamera2 import MODES, RIBBON, WEBCAM, Board
 
@@ -80,6 +80,19 @@ def test_rotation_is_clockwise(board, rotation):
         np.testing.assert_array_equal(
             camera.read().image, np.rot90(noise(480, 640), -rotation // 90)
         )
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_a_running_camera_is_turned_and_then_cropped(board, rotation):
+    board.picture = noise
+    upright = np.rot90(noise(480, 640), -rotation // 90)
+    height, width = upright.shape
+    with start() as camera:
+        camera.read()
+        camera.adjust(CameraSettings(rotation=rotation, crop=(0.1, 0.25, 0.5, 1)))
+        image = camera.read().image
+    np.testing.assert_array_equal(image, upright[height // 4 :, width // 10 : width // 2])
+    assert image.flags.c_contiguous
 
 
 def test_time_is_the_sensors_and_skipped_frames_are_counted(board):
@@ -210,10 +223,3 @@ def test_no_setting_gives_a_picture_of_another_shape_than_its_mode():
             across, down = pi_camera.output_size(sensor, width)
             assert across <= sensor[0] and down <= sensor[1]
             assert abs(down - across * sensor[1] / sensor[0]) <= 1
-
-
-def test_camera_names():
-    assert all(map(is_camera, ["pi", "PI:1", "usb", "0", "/dev/video2", "/dev/v4l/by-id/usb-x"]))
-    assert not any(map(is_camera, ["pi.mp4", "usb/", "2027", "/dev/shm/clip.mp4", ""]))
-    with pytest.raises(MienError, match="not a camera"):
-        start("webcam")

@@ -2,36 +2,29 @@
 
 from __future__ import annotations
 
-import re
-
 from mien.errors import MienError
 from mien.source.camera_settings import CameraSettings
 from mien.source.live import Camera, CameraStuckError
+from mien.source.names import CAMERAS, LOCAL_CAMERA, is_camera, is_stream, public_name
 from mien.source.pi_camera import PiCamera
 from mien.source.usb_camera import UsbCamera, find_usb_camera
 
-__all__ = ["Camera", "CameraStuckError", "is_camera", "open_camera"]
-
-_NAME = re.compile(
-    r"(?P<kind>pi|usb)(:(?P<place>[0-9]{1,2}))?|(?P<number>[0-9]{1,2})|/dev/(video|v4l/).+",
-    re.IGNORECASE,
-)
-
-
-def is_camera(source: str) -> bool:
-    """Whether a source names a camera. Anything else is a clip."""
-    return _NAME.fullmatch(source) is not None
+__all__ = ["Camera", "CameraStuckError", "is_camera", "open_camera", "public_name"]
 
 
 def open_camera(source: str, settings: CameraSettings) -> Camera:
     """Start a camera, or raise MienError with the cause and the cure.
 
     `source` is `pi` or `usb`, with `:1` for the second of its kind; a device path such as
-    `/dev/video2`; or the system's number for a webcam.
+    `/dev/video2`; the system's number for a webcam; or a network camera's address.
     """
-    name = _NAME.fullmatch(source)
+    if is_stream(source):
+        from mien.source.network_camera import NetworkCamera  # only it needs PyAV in memory
+
+        return NetworkCamera(source, settings)
+    name = LOCAL_CAMERA.fullmatch(source)
     if name is None:
-        raise MienError(f"{source}: not a camera; use pi, usb, usb:1 or a path like /dev/video0")
+        raise MienError(f"{source}: not a camera; use {CAMERAS}")
     if name["number"]:
         return UsbCamera(source, int(name["number"]), settings)
     if not name["kind"]:

@@ -11,12 +11,13 @@ import cv2
 import numpy as np
 
 from mien.errors import MienError
-from mien.source.camera_settings import CameraSettings
+from mien.source.camera_settings import CameraSettings, Crop
 from mien.source.frame import Frame
 
 log = logging.getLogger(__name__)
 
 FIRST_FRAME_TIMEOUT = 5.0  # seconds; sensors hold frames back while their exposure settles
+LIMITED_TO_FULL = np.clip((np.arange(256) - 16) * 255 / 219 + 0.5, 0, 255).astype(np.uint8)
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
@@ -25,18 +26,27 @@ class CameraStuckError(MienError):
 
 
 class Camera(ABC):
-    """A running camera that gives its newest frame, upright and grey."""
+    """A running camera that gives its newest frame, upright, cropped and grey."""
 
     close_timeout = 5.0  # seconds
+    stall_cure = "check its cable and the power supply"
 
     def __init__(self, source: str, settings: CameraSettings) -> None:
         self.source = source
         self.description = source  # the model and mode, for people
         self.dropped = 0  # frames that the camera made and nobody read in time
-        self._turn = _TURNS.get(settings.rotation)
+        self._settings = settings
         self._origin: float | None = None
         self._last_t = -1.0
         self._closed = False
+
+    def adjust(self, settings: CameraSettings) -> None:
+        """Turn and crop as these say, from the next frame on. Any thread may call it."""
+        self._settings = settings
+
+    def ready(self, timeout: float) -> bool:
+        """Wait for a camera that is slow to start. False means that `read` would wait longer."""
+        return True
 
     def read(self, timeout: float = 2.0) -> Frame:
         """The newest frame not yet read; `t` counts from this camera's first.
@@ -51,13 +61,17 @@ class Camera(ABC):
         except TimeoutError:
             raise MienError(
                 f"camera {self.source}: stalled, with no picture for {timeout:g} s; "
-                "check its cable and the power supply"
+                f"{self.stall_cure}"
             ) from None
         if self._origin is None:
             self._origin = stamp
         # A coarse clock can give two frames one stamp.
         self._last_t = max(stamp - self._origin, self._last_t + 1e-4)
-        return Frame(image if self._turn is None else cv2.rotate(image, self._turn), self._last_t)
+        settings = self._settings
+        image = self._develop(cut(image, settings))
+        if settings.rotation:
+            image = cv2.rotate(image, _TURNS[settings.rotation])
+        return Frame(image, self._last_t)
 
     def close(self) -> None:
         """Release the camera. Raises CameraStuckError when its driver hangs instead."""
@@ -85,6 +99,10 @@ class Camera(ABC):
         except (RuntimeError, OSError) as error:  # an unplugged camera cannot be stopped
             log.warning("camera %s: did not close cleanly (%s)", self.source, error)
 
+    def _develop(self, part: np.ndarray) -> np.ndarray:
+        """The cropped part of a captured picture, as the pipeline takes it."""
+        return np.ascontiguousarray(part)
+
     @abstractmethod
     def _capture(self, timeout: float) -> tuple[np.ndarray, float]:
         """A grey picture that the caller may keep, and its time in seconds; or TimeoutError."""
@@ -92,3 +110,23 @@ class Camera(ABC):
     @abstractmethod
     def _release(self) -> None:
         """Stop and free the device. May hang."""
+
+
+def unturned_crop(settings: CameraSettings) -> Crop:
+    """Where the crop lies in the picture as the camera gives it."""
+    left, top, right, bottom = settings.crop
+    for _ in range(settings.rotation // 90):
+        left, top, right, bottom = top, 1 - right, bottom, 1 - left
+    return left, top, right, bottom
+
+
+def cut(image: np.ndarray, settings: CameraSettings) -> np.ndarray:
+    """A view of the crop. Cutting before turning leaves fewer pixels to move."""
+    left, top, right, bottom = unturned_crop(settings)
+    height, width = image.shape[:2]
+    return image[_span(top, bottom, height), _span(left, right, width)]
+
+
+def _span(start: float, stop: float, size: int) -> slice:
+    first = min(round(start * size), size - 1)
+    return slice(first, max(round(stop * size), first + 1))

@@ -13,12 +13,11 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.source.camera_settings import CameraSettings
-from mien.source.live import Camera
+from mien.source.live import LIMITED_TO_FULL, Camera
 
 DMA_HEAPS = Path("/dev/dma_heap")
 BUFFERS = 4
 FULL_VIEW = 0.9  # share of the widest mode's view that still counts as all of it
-LIMITED_TO_FULL = np.clip((np.arange(256) - 16) * 255 / 219 + 0.5, 0, 255).astype(np.uint8)
 
 SensorMode = dict[str, Any]
 

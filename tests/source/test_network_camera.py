@@ -1,0 +1,290 @@
+"""Against mediamtx for RTSP, and an HTTP server of our own for MJPEG.
+
+`python -m tools.appliance.network` measures delay, restarts and cost.
+"""
+
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from dataclasses import replace
+from fractions import Fraction
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from mien.errors import MienError
+from mien.publish.loopback import HOST, free_port
+from mien.source import network_camera, network_link
+from mien.source.camera import open_camera
+from mien.source.camera_settings import CameraSettings
+from mien.source.network_camera import StreamClock
+from mien.source.network_link import Arrival
+from tests.support.brokers import eventually
+from tests.support.mjpeg_camera import MjpegCamera
+from tests.support.programs import require
+from tools.appliance.rtsp_server import QUIET_FFMPEG, RtspServer
+
+PASSWORD = "hunter2#@!"
+LOGIN = f"admin:{PASSWORD}"
+PATIENCE = 20  # seconds, for a busy machine
+CODECS = {
+    "h264": "libx264 -pix_fmt yuv420p -bf 0",
+    "h264-b-frames": "libx264 -pix_fmt yuv420p -bf 2",
+    "h264-10-bit": "libx264 -pix_fmt yuv420p10le -bf 0",
+    "hevc": "libx265 -pix_fmt yuv420p -x265-params log-level=none",
+    "mjpeg": "mjpeg -pix_fmt yuvj420p -huffman default -force_duplicated_matrix 1",
+}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    if not shutil.which("mediamtx"):
+        pytest.skip("mediamtx is not installed")
+    require("ffmpeg")
+    with RtspServer(tmp_path_factory.mktemp("rtsp"), ("admin", PASSWORD)) as server:
+        yield server.start()
+
+
+@pytest.fixture
+def play(server, tmp_path):
+    """Streams 20 pictures a second, black on the left and white on the right."""
+    publishers = []
+
+    def play(codec="h264"):
+        clip, path = tmp_path / "clip.mkv", f"cam{free_port()}"
+        scene = "color=white:160x96:20:d=30,drawbox=0:0:80:96:black:fill"
+        encode = ["-f", "lavfi", "-i", scene, "-g", "5", "-c:v", *CODECS[codec].split()]
+        subprocess.run([*QUIET_FFMPEG, *encode, "-preset", "ultrafast", clip], check=True)
+        publishers.append(server.play(clip, path))
+        eventually(lambda: "no stream" not in problem(server.url(path, LOGIN)))
+        return server.url(path, LOGIN), publishers[-1]
+
+    yield play
+    for publisher in publishers:
+        publisher.kill()
+
+
+@pytest.fixture
+def mjpeg():
+    with MjpegCamera() as camera:
+        yield camera
+
+
+def start(source, **settings):
+    return open_camera(source, CameraSettings(**settings))
+
+
+def problem(source, **settings):
+    try:
+        with open_camera(source, CameraSettings(**settings)) as camera:
+            camera.read(0.2)
+    except MienError as error:
+        assert "hunter2" not in f"{error} {error.__cause__}"
+        return str(error)
+    return ""
+
+
+def grey(level, height=48, width=64):
+    return np.full((height, width), level, np.uint8)
+
+
+def deliver(mjpeg, camera, *pictures):
+    """Returns once the camera holds them all."""
+    link = camera._link
+    before = len(link._waiting) + link.skipped
+    mjpeg.send(*pictures)
+    eventually(lambda: len(link._waiting) + link.skipped == before + len(pictures))
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_rtsp_gives_full_range_grey_at_the_streams_own_times(play, codec, capfd):
+    with start(play(codec)[0]) as camera:
+        frames = [camera.read(PATIENCE) for _ in range(8)]
+    image = frames[-1].image
+    assert image.shape == (96, 160) and image.flags.c_contiguous
+    assert image[:, :70].max() <= 2 and image[:, 90:].min() >= 253
+    periods = np.diff([frame.t for frame in frames[2:]]) * 20
+    assert periods.min() > 0.9 and periods == pytest.approx(periods.round(), abs=0.03)
+    assert f"{codec.partition('-')[0]} at 160x96" in camera.description
+    assert "hunter2" not in camera.description + camera.source + capfd.readouterr().err
+
+
+def test_a_slow_reader_gets_the_newest_frame_and_decodes_from_a_key_frame(play, monkeypatch):
+    with start(play()[0]) as camera:
+        camera.read(PATIENCE)
+        eventually(lambda: camera._link.skipped > 20)
+        assert len(camera._link._waiting) < 40
+        assert camera.read().t > 1 and camera.dropped > 20
+
+
+def test_a_stream_faster_than_fps_is_thinned(play):
+    with start(play()[0], fps=10) as camera:
+        times = [camera.read(PATIENCE).t for _ in range(11)]
+    assert times[-1] > 0.8
+
+
+def test_rtsp_refusals_are_named(server, play):
+    url, _ = play()
+    assert "login was refused" in problem(url.replace(PASSWORD, "hunter2wrong"))
+    assert "no stream at this path" in problem(server.url("nothing", LOGIN))
+
+
+def test_a_stall_and_an_end_are_told_apart(play):
+    url, publisher = play()
+    with start(url) as camera:
+        camera.read(PATIENCE)
+        publisher.send_signal(signal.SIGSTOP)
+        with pytest.raises(MienError, match=r"stalled.*network"):
+            while True:
+                camera.read(0.3)
+        publisher.kill()
+        with pytest.raises(MienError, match="ended"):
+            while True:
+                camera.read(PATIENCE)
+
+
+@pytest.mark.parametrize(
+    ("media", "words"),
+    [("video", "codec is unknown"), ("audio", "no video"), ("H264", "no key frame")],
+)
+def test_a_stream_that_cannot_be_used_is_named(server, monkeypatch, media, words):
+    monkeypatch.setattr(network_camera, "START_TIMEOUT", 1 if media == "H264" else PATIENCE)
+    kind, codec = ("video", media) if media == "H264" else (media, "X-ODD")
+    sdp = f"v=0\r\no=- 0 0 IN IP4 {HOST}\r\ns=-\r\nt=0 0\r\nm={kind} 0 RTP/AVP 96\r\n"
+    sdp += f"a=rtpmap:96 {codec}/90000\r\na=fmtp:96 packetization-mode=1\r\na=control:0\r\n"
+    url, session = server.url(media), ""
+    with socket.create_connection((HOST, server.port)) as publisher:
+        for request, rest in (
+            (f"ANNOUNCE {url}", f"Content-Type: application/sdp\r\nContent-Length: {len(sdp)}\r\n"),
+            (f"SETUP {url}/0", "Transport: RTP/AVP/TCP;unicast;interleaved=0-1;mode=record\r\n"),
+            (f"RECORD {url}", ""),
+        ):
+            body = sdp * request.startswith("ANNOUNCE")
+            publisher.sendall(
+                f"{request} RTSP/1.0\r\nCSeq: 1\r\n{session}{rest}\r\n{body}".encode()
+            )
+            answer = publisher.recv(4096).decode().splitlines()
+            assert answer[0].endswith("200 OK")
+            session = "".join(f"{a.split(';')[0]}\r\n" for a in answer if a.startswith("Session"))
+        with start(server.url(media, LOGIN)) as camera:
+            number = 0
+            while not camera.ready(0.02):
+                number += 1
+                rtp = b"\x80\xe0" + number.to_bytes(2) + (3000 * number).to_bytes(4) + b"ssrc"
+                publisher.sendall(b"$\0\0\x34" + rtp + b"\x41\x9a" * 20)
+            with pytest.raises(MienError, match=words):
+                camera.read()
+
+
+def test_mjpeg_decodes_only_the_newest_picture_and_passes_over_a_broken_one(mjpeg):
+    with start(mjpeg.url()) as camera:
+        deliver(mjpeg, camera, grey(10))
+        first = camera.read()
+        deliver(mjpeg, camera, grey(20), b"no JPEG", grey(40))
+        second = camera.read()
+        assert (first.image[0, 0], second.image[0, 0], camera.dropped) == (10, 40, 2)
+        deliver(mjpeg, camera, b"no JPEG")
+        mjpeg.repeat = grey(50)
+        assert camera.read(PATIENCE).image[0, 0] == 50
+
+
+def test_mjpeg_is_timed_by_arrival_and_not_by_a_guessed_rate(mjpeg):
+    with start(mjpeg.url()) as camera:
+        deliver(mjpeg, camera, grey(10))
+        camera.read()
+        time.sleep(0.3)
+        deliver(mjpeg, camera, grey(20))
+        assert camera.read().t >= 0.3
+
+
+def test_the_crop_comes_before_shrinking_and_changes_on_a_running_stream(mjpeg):
+    mjpeg.repeat = picture = grey(0, 1440, 2560)
+    picture[:720, 1280:] = 200  # top right
+    settings = CameraSettings()
+    with open_camera(mjpeg.url(), settings) as camera:
+        for _ in range(2):  # the second is decoded small
+            whole = camera.read(PATIENCE).image
+            assert whole.shape == (360, 640) and whole[:170, 330:].min() > 190
+        assert camera._scale == 4
+        camera.adjust(replace(settings, rotation=90, crop=(0.5, 0.75, 1, 1)))
+        part = camera.read(PATIENCE).image
+    assert part.shape == (640, 720) and part.min() > 190
+    assert "2560x1440" in camera.description
+
+
+def test_closing_ends_the_stream(mjpeg):
+    mjpeg.repeat = grey(10)
+    with start(mjpeg.url()) as camera:
+        camera.read(PATIENCE)
+        assert mjpeg.viewers == 1
+    eventually(lambda: mjpeg.viewers == 0)
+
+
+def test_a_camera_closed_while_it_was_silent_keeps_no_picture(mjpeg):
+    with start(mjpeg.url()) as camera:
+        eventually(lambda: mjpeg.viewers)
+        assert not camera.ready(0.01)
+    mjpeg.repeat = grey(10)
+    eventually(lambda: mjpeg.viewers == 0)
+    assert not camera._link._waiting
+
+
+def test_the_stored_password_goes_only_to_its_own_camera_and_past_no_proxy(mjpeg, monkeypatch):
+    mjpeg.login, mjpeg.repeat = LOGIN, grey(10)
+    with MjpegCamera() as other:
+        other.login = "admin:other"
+        monkeypatch.setenv("http_proxy", other.url(path=""))
+        monkeypatch.delenv("no_proxy", raising=False)
+        stored = CameraSettings(mjpeg.url("admin"), PASSWORD)
+        with open_camera(stored.source, stored) as camera:
+            camera.read(PATIENCE)
+        assert not other.requests
+        with open_camera(other.url("admin"), stored) as camera:
+            with pytest.raises(MienError, match="login was refused"):
+                camera.read()
+            assert other.requests and "hunter2" not in str(other.requests)
+
+
+def test_http_refusals_are_named(mjpeg, monkeypatch):
+    assert "not an MJPEG stream" in problem(mjpeg.url(LOGIN, "index.html?pwd=hunter2"))
+    for scheme in ("http", "rtsp"):
+        assert "connection was refused" in problem(f"{scheme}://{LOGIN}@{HOST}:{free_port()}/1")
+    monkeypatch.setattr(network_link, "OPEN_TIMEOUT", 0.1)
+    with socket.create_server((HOST, 0)) as mute:
+        for scheme in ("http", "rtsp"):
+            assert "no answer" in problem(f"{scheme}://{LOGIN}@{HOST}:{mute.getsockname()[1]}/1")
+
+
+def test_video_that_never_decodes_is_named(mjpeg):
+    with start(mjpeg.url()) as camera:
+        deliver(mjpeg, camera, grey(10))
+        camera.read()
+        mjpeg.repeat = b"no JPEG"
+        with pytest.raises(MienError, match="cannot be decoded"):
+            camera.read(1)
+
+
+def test_unread_video_is_bounded(mjpeg, monkeypatch):
+    monkeypatch.setattr(network_link, "MAX_BYTES", 1000)
+    with start(mjpeg.url()) as camera:
+        deliver(mjpeg, camera, *map(grey, range(20)))
+        assert len(camera._link._waiting) < 5
+        assert camera.read().image[0, 0] == 19
+
+
+def test_the_clock_follows_the_stream_and_bridges_its_faults():
+    clock, packet = StreamClock(trusted=True), SimpleNamespace(time_base=Fraction(1, 1000))
+    frames = [  # the stream's milliseconds, the arrival, and the time to expect
+        (5000, 9.0, 0),
+        (5040, 9.3, 0.04),  # delayed
+        (5080, 9.3, 0.08),
+        (0, 9.35, 0.13),  # reset
+        (40, 9.4, 0.17),
+        (900_000, 9.45, 0.22),  # the camera has set its clock
+        (None, 9.5, 0.27),
+    ]
+    for pts, at, expected in frames:
+        assert clock.time(pts, Arrival(packet, at)) == pytest.approx(expected)
