@@ -13,7 +13,7 @@ from mien import assets
 from mien.events import CLASSES
 from mien.face.geometry import REGIONS
 from mien.source.clip import Clip
-from tests.support.clips import H264, convert, filmed_sideways, smile
+from tests.support.clips import H264, convert, filmed_sideways, smile, turning_to_portrait
 from tests.support.commands import read_until, started
 
 SMILE = ["face_found", "happiness begin", "happiness apex", "happiness end", "face_lost"]
@@ -85,12 +85,18 @@ def test_a_folder_that_is_no_model_is_told_once(replay, tmp_path):
         ("12.mp4", f"{H264} -vf fps=12"),
         ("60.mp4", f"{H264} -vf fps=60"),
         ("variable.mkv", rf"{H264} -vf select=lt(n\,8)+mod(n\,3) -fps_mode vfr"),
-        ("sideways", None),
+        ("squeezed.mp4", f"{H264} -vf scale=320:360,setsar=2"),
+        ("late_stamp.mkv", rf"{H264} -bsf:v setts=pts=PTS+eq(N\,10)*60/TB"),
+        ("sideways", filmed_sideways),
     ],
 )
 def test_every_form_of_the_smile_gives_the_same_events(replay, tmp_path, name, options):
-    path = convert(tmp_path / name, f"-an {options}") if options else filmed_sideways(tmp_path)
+    path = options(tmp_path) if callable(options) else convert(tmp_path / name, f"-an {options}")
     assert_smile_with_one_blink(replay(path.parent if "%" in name else path))
+
+
+def test_the_smile_is_seen_after_the_stream_turns_to_portrait(replay, tmp_path):
+    assert {"happiness begin", "blink"} <= set(replay(turning_to_portrait(tmp_path)).names)
 
 
 def test_a_closed_pipe_ends_it_quietly(tmp_path):

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 import tracemalloc
 
@@ -8,11 +9,22 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from mien import assets
 from mien.errors import MienError
+from mien.source._luma import full_range
 from mien.source.clip import Clip
-from tests.support.clips import H264, convert, cut_short, filmed_sideways, smile, write_images
+from mien.source.clip_times import steady_times
+from tests.support.clips import (
+    H264,
+    convert,
+    cut_short,
+    filmed_sideways,
+    smile,
+    turning_to_portrait,
+    write_images,
+)
 
 SHORT = "-an -frames:v 12"
 SMALL = "-an -s 160x90"
@@ -51,7 +63,15 @@ def test_frames_are_grey_timed_and_in_arrays_of_their_own(original):
     assert original[0].image.shape == (360, 640)
     assert difference(original[:1], original[-1:]) > 1
     coloured = read(smile(), colour=True)[0]
-    assert np.array_equal(cv2.cvtColor(coloured[5].image, cv2.COLOR_BGR2GRAY), original[5].image)
+    grey = cv2.cvtColor(coloured[5].image, cv2.COLOR_BGR2GRAY)
+    assert cv2.absdiff(grey, original[5].image).mean() < 2
+    assert all(frame.image.flags.owndata for frame in original + coloured)
+
+
+def test_limited_range_luma_is_stretched_to_the_nearest_level():
+    luma, grey = np.arange(256, dtype=np.uint8)[None], np.zeros((1, 256), np.uint8)
+    full_range(luma, grey)
+    assert grey[0] == pytest.approx(np.clip((np.arange(256) - 16) * 255 / 219, 0, 255), abs=0.56)
 
 
 @pytest.mark.parametrize(
@@ -68,6 +88,9 @@ def test_frames_are_grey_timed_and_in_arrays_of_their_own(original):
         ("hevc.mp4", "-c:v libx265 -preset ultrafast -crf 16 -x265-params log-level=none"),
         ("ten_bit.mp4", f"{H264} -pix_fmt yuv420p10le"),
         ("full_range.mp4", f"{H264} -pix_fmt yuvj420p"),
+        ("full_range.webm", "-c:v libvpx-vp9 -deadline realtime -b:v 2M -vf scale=out_range=pc"),
+        ("full_ten.mkv", f"{H264} -vf scale=out_range=pc -pix_fmt yuv420p10le -color_range pc"),
+        ("packed.avi", "-c:v rawvideo -pix_fmt yuyv422"),
         ("grey.mkv", "-c:v ffv1 -pix_fmt gray"),
         ("folder/%d.png", "-compression_level 1"),
     ],
@@ -81,19 +104,91 @@ def test_every_form_of_a_recording_gives_the_same_frames(tmp_path, original, nam
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_a_phone_clip_comes_upright(tmp_path, original, degrees):
-    """OpenCV 4.11 does not do this unless asked: github.com/opencv/opencv/issues/26795."""
     assert difference(read(filmed_sideways(tmp_path, degrees))[0], original) < 2
 
 
+def test_jpeg_frames_follow_their_exif_orientation(tmp_path, original):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # turn clockwise to view
+    Image.fromarray(np.rot90(original[0].image)).save(tmp_path / "a.mjpeg", "JPEG", exif=exif)
+    assert difference(read(tmp_path / "a.mjpeg")[0], original) < 2
+
+
+def test_a_clip_stored_as_its_mirror_image_is_turned_back(tmp_path, original):
+    data = bytearray(convert(tmp_path / "a.mp4", f"{SHORT} -vf hflip {H264}").read_bytes())
+    matrix = data.rindex(b"tkhd") + 44
+    data[matrix : matrix + 4] = (-1 << 16).to_bytes(4, signed=True)
+    (tmp_path / "a.mp4").write_bytes(data)
+    assert difference(read(tmp_path / "a.mp4")[0], original) < 2
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("wide.mp4", f"-vf scale=320:360,setsar=2 {H264}"),
+        ("tall.h264", f"-vf scale=640:180,setsar=1/2 {H264}"),
+        ("container_only.mkv", "-vf scale=320:360,setsar=2 -c:v libvpx -deadline realtime -b:v 2M"),
+    ],
+)
+def test_pixels_come_square(tmp_path, original, name, options):
+    path = convert(tmp_path / name, f"{SHORT} {options}")
+    assert difference(read(path)[0], original) < 2.5
+    assert read(path, colour=True)[0][0].image.shape == (360, 640, 3)
+
+
+def test_a_stream_that_turns_to_portrait_keeps_its_shapes(tmp_path, original):
+    frames, _ = read(turning_to_portrait(tmp_path))
+    assert [frame.image.shape for frame in frames] == [(360, 640)] * 12 + [(360, 280)] * 60
+    assert cv2.absdiff(frames[40].image, original[40].image[:, 180:460]).mean() < 2
+    assert [frame.t for frame in frames] == pytest.approx(np.arange(72) / 30, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("name", "cover"),
+    [("a.mp4", "mjpeg -disposition:0 attached_pic"), ("a.mkv", "mjpeg"), ("a.mov", "libx264")],
+)
+def test_a_cover_picture_is_not_the_video(tmp_path, name, cover):
+    still = write_images(tmp_path / "cover", [9], size=(720, 1280)) / "1.png"
+    options = f"-i {smile()} -map 0 -map 1:v -c:v:1 copy -c:v:0 {cover}"
+    assert len(times(convert(tmp_path / name, options, source=still))) == 72
+
+
+def test_a_song_with_a_cover_is_no_video(tmp_path, capfd):
+    still = write_images(tmp_path / "cover", [9]) / "1.png"
+    options = "-f lavfi -i sine=d=1 -map 0 -map 1 -c:v png -disposition:0 attached_pic"
+    assert "no video in it" in refusal(convert(tmp_path / "a.m4a", options, source=still), capfd)
+
+
+@pytest.mark.parametrize("wrong", [0, 1, 10, 70])
+def test_one_timestamp_a_minute_ahead_moves_no_frame(tmp_path, wrong):
+    ahead = rf"setts=pts=PTS+eq(N\,{wrong})*60/TB"
+    path = convert(tmp_path / "a.mkv", f"{SMALL} {H264} -bsf:v {ahead}")
+    assert times(path) == pytest.approx(np.arange(72) / 30, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "expected"),
+    [
+        ([5, 6, 67, 68, 69, 10, 11], [0, 1, 2, 3, 4, 5, 6]),  # a run of wrong ones
+        ([65, 66, 7, 68, 70], [0, 1, 2, 3, 5]),  # one far behind
+        ([5, 6, 66, 67, 69], [0, 1, 61, 62, 64]),  # a real pause
+        ([65, 66, 0, 2, 5], [0, 1, 2, 4, 7]),  # two recordings joined
+        ([5, 6, 6, 7, 8], [0, 1, 1.5, 2, 3]),  # one twice
+    ],
+)
+def test_wrong_stamps_are_told_from_pauses_and_restarts(stamps, expected):
+    assert [t for _, t in steady_times(enumerate(stamps), 1.0)] == expected
+
+
+def test_the_service_does_not_load_ffmpeg_for_a_camera():
+    program = "import sys, mien.cli.run, mien.source.usb_camera; sys.exit('av' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 @pytest.mark.parametrize("name", ["av1.mp4", "av1.webm"])
-def test_av1_is_read_or_named(tmp_path, capfd, name):
-    """OpenCV 4.11 opens it and gives nothing: github.com/opencv/opencv-python/issues/908."""
+def test_av1_is_read(tmp_path, name):
     path = convert(tmp_path / name, f"{SMALL} -frames:v 3 -c:v libaom-av1 -cpu-used 8")
-    if cv2.VideoCapture(str(path)).grab():
-        assert len(times(path)) == 3
-    else:
-        capfd.readouterr()
-        assert "cannot decode its AV1 video" in refusal(path, capfd)
+    assert len(times(path)) == 3
 
 
 @pytest.mark.parametrize(
@@ -104,10 +199,10 @@ def test_av1_is_read_or_named(tmp_path, capfd, name):
         ("a.avi", "-c:v mjpeg", b"MJPG", b"zq99"),
     ],
 )
-def test_an_unknown_codec_is_named(tmp_path, capfd, name, options, known, unknown):
+def test_an_unknown_codec_is_told(tmp_path, capfd, name, options, known, unknown):
     path = convert(tmp_path / name, f"{SMALL} -frames:v 3 {options}")
     path.write_bytes(path.read_bytes().replace(known, unknown))
-    assert "zq9" in refusal(path, capfd).lower()
+    assert "cannot decode its video" in refusal(path, capfd)
 
 
 def test_a_variable_rate_keeps_its_times(tmp_path):
@@ -216,7 +311,7 @@ def test_a_file_with_a_blank_tail_says_that_it_ends_early(tmp_path):
     path = convert(tmp_path / "a.mkv", f"{SMALL} {H264}")
     data = path.read_bytes()
     path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
-    assert "ends early" in read(path)[1][0]
+    assert "ends early" in read(path)[1][-1]
 
 
 def test_damage_in_the_middle_is_stepped_over(tmp_path):

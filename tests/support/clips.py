@@ -35,6 +35,14 @@ def filmed_sideways(folder, degrees=90):
     return folder / "phone.mp4"
 
 
+def turning_to_portrait(folder):
+    """A stream whose frames change from 640x360 to their middle 280x360, after 0.4 s."""
+    wide = convert(folder / "wide.ts", f"-an -frames:v 12 {H264}")
+    upright = convert(folder / "upright.ts", f"-an -vf trim=start_frame=12,crop=280:360 {H264}")
+    (folder / "turning.ts").write_bytes(wide.read_bytes() + upright.read_bytes())
+    return folder / "turning.ts"
+
+
 def cut_short(path):
     data = path.read_bytes()
     path.write_bytes(data[: len(data) * 2 // 3])

@@ -16,6 +16,7 @@ from mien.replay.step import Output, Step
 from mien.sensor import Sensor
 from mien.settings import Settings
 from mien.source.clip import Clip
+from mien.source.frame import Frame
 
 if TYPE_CHECKING:
     from mien.publish.mqtt import Publisher
@@ -62,7 +63,8 @@ class Player:
         self, source: str, clip: Clip, sensor: Sensor, progress: Progress, tally: Tally
     ) -> None:
         start = 0.0
-        for number, frame in enumerate(clip):
+        for number, (picture, t) in enumerate(clip.pictures()):
+            frame = Frame(picture.grey(), t)
             if self._realtime and number:
                 self._sleep_until(start + frame.t)
             if self.stopping:
@@ -76,7 +78,7 @@ class Player:
                 progress.clear()
             self._announce(events, sensor, tally)
             if self._outputs:
-                step = Step(source, number, frame, sensor.faces(), events)
+                step = Step(source, number, Frame(picture.colour(), t), sensor.faces(), events)
                 for output in self._outputs:
                     output.add(step)
             progress.update(tally.frames, frame.t)

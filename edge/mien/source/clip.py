@@ -9,20 +9,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-import cv2
-import numpy as np
-
 from mien.errors import MienError
-from mien.source.clip_readers import ClipError, ImageFolder, VideoFile, blaming
+from mien.source.clip_readers import ClipError, ImageFolder, Picture, Reader, blaming
+from mien.source.clip_times import steady_times
 from mien.source.frame import Frame
 
 DEFAULT_FPS = 30.0  # rpicam-vid's
 MIN_FPS, MAX_FPS = 1.0, 1000.0
-MIN_GAP, MAX_GAP = 1e-4, 86400.0  # seconds; any other step between frames is a broken timestamp
 
 
 class Clip:
-    """The frames of a recording, upright and full range, each in an array of its own.
+    """The frames of a recording, upright, full range and with square pixels, each in an array of
+    its own. Their size changes where the video's does.
 
     Times come from `fps` if it is given, else from a timestamp file beside the recording, else
     from the recording itself, else from DEFAULT_FPS. Frames are grey unless `colour` asks for BGR.
@@ -33,7 +31,7 @@ class Clip:
         check_fps(fps)
         self._colour, self._forced_fps = colour, fps
         with blaming(path):
-            self._reader = ImageFolder(path) if os.path.isdir(path) else VideoFile(path)
+            self._reader = _open(path)
             stamps = timestamp_file(path, bare=self._reader.fps is None)
             self._stamps = _read_timestamps(stamps) if stamps and fps is None else []
         own_fps = _mean_rate(self._stamps) or self._reader.fps
@@ -44,16 +42,16 @@ class Clip:
             self.notes.append(f"it has no timestamps, so {DEFAULT_FPS:g} fps is assumed; see --fps")
 
     def __iter__(self) -> Iterator[Frame]:
-        t = origin = 0.0
-        for index, (image, own_stamp) in enumerate(self._reader):
-            stamp = self._stamp(index, own_stamp)
-            if index == 0:
-                origin = stamp
-            elif t + MIN_GAP < stamp - origin < t + MAX_GAP:
-                t = stamp - origin
-            else:
-                t += 1 / self.fps
-            yield Frame(self._convert(image), round(t, 6))
+        for picture, t in self.pictures():
+            yield Frame(picture.colour() if self._colour else picture.grey(), t)
+
+    def pictures(self) -> Iterator[tuple[Picture, float]]:
+        """For those who want both grey and colour, or only some of the frames."""
+        stamped = (
+            (picture, self._stamp(index, own_stamp))
+            for index, (picture, own_stamp) in enumerate(self._reader)
+        )
+        return steady_times(stamped, 1 / self.fps)
 
     def close(self) -> None:
         self._reader.close()
@@ -70,10 +68,13 @@ class Clip:
             return self._stamps[index] if index < len(self._stamps) else math.nan
         return math.nan if self._forced_fps else own_stamp
 
-    def _convert(self, image: np.ndarray) -> np.ndarray:
-        if image.ndim == 2:
-            return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if self._colour else image
-        return image.copy() if self._colour else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+def _open(path: str | Path) -> Reader:
+    if os.path.isdir(path):
+        return ImageFolder(path)
+    from mien.source.video_file import VideoFile  # a service with a camera never loads FFmpeg
+
+    return VideoFile(path)
 
 
 def check_fps(fps: float | None) -> None:

@@ -1,0 +1,3 @@
+import numpy as np
+
+def full_range(luma: np.ndarray, grey: np.ndarray) -> None: ...
