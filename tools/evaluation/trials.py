@@ -19,6 +19,7 @@ from tools import corpus
 from tools.evaluation import moves
 from tools.evaluation.film import film, masked
 from tools.evaluation.puppet import Puppet, find_mesh
+from tools.evaluation.traces import real_moves
 
 CONDITIONS = ("portrait", "talking", "side-on", "expression", "masked")
 DECOYS = (moves.glance, moves.sway, moves.walk, moves.bump)
@@ -33,10 +34,11 @@ class Trial:
     frames: Iterator[tuple[np.ndarray, Pose]]  # with the true pose
 
 
-def trials(data: Path, count: int, seed: int) -> Iterator[Trial]:
+def trials(data: Path, count: int, seed: int, real: bool = False) -> Iterator[Trial]:
     """Each with a face 64 to 130 px wide, seen from up to 25 degrees aside, above or below.
 
     A side-on face is seen from 30 to 45 degrees aside, so that a wide shake nears profile.
+    With `real`, the heads follow real people's nods and shakes, four in each clip.
     """
     detector, mesh = Detector(), Mesh()
     speakers = {recording.person: recording for recording in corpus.speech(data)}
@@ -62,7 +64,7 @@ def trials(data: Path, count: int, seed: int) -> Iterator[Trial]:
         view = Pose(*rng.triangular(-1, 0, 1, 3) * (25, 20, 8))
         if condition == "side-on":
             view = view._replace(yaw=math.copysign(30 + 0.6 * abs(view.yaw), view.yaw))
-        script = _script(index, rng)
+        script = _real_script(data, index, neck) if real else _script(index, rng)
         path, starts = moves.perform(script, rng)
         yield Trial(condition, recording, script, starts, film(puppet, pictures, path, view, rng))
 
@@ -79,6 +81,10 @@ def _steadied(pictures: list[np.ndarray], points: np.ndarray, mesh: Mesh) -> lis
         cv2.warpAffine(picture, np.column_stack([np.eye(2), shift]), picture.shape[::-1])
         for picture, shift in zip(pictures, path[0] - path, strict=True)
     ]
+
+
+def _real_script(data: Path, index: int, neck: tuple[float, float]) -> list[moves.Move]:
+    return real_moves(data, neck)[index % 3 :: 3]
 
 
 def _script(index: int, rng: np.random.Generator) -> list[moves.Move]:
