@@ -82,12 +82,12 @@ class Sensor:
         for face in [face for face in self._interpreters if face not in observations]:
             events += self._let_go(face)
         for face, observation in observations.items():
-            findings = []
-            if face not in self._interpreters:
-                self._interpreters[face] = Interpreter(self._tuning, self._classifier, observation)
-                findings.append(Finding("face_found", 1.0))
-            findings += self._interpreters[face].update(observation)
-            events += [self._stamp(face, finding) for finding in findings]
+            interpreter = self._interpreters.get(face)
+            findings = interpreter.update(observation) if interpreter else self._meet(observation)
+            for finding in findings:
+                events.append(self._stamp(face, finding))
+        if len(observations) > 1:  # the scene decides which is the main face
+            self._interpreters = {face: self._interpreters[face] for face in observations}
         return events
 
     def finish(self) -> list[Event]:
@@ -127,6 +127,7 @@ class Sensor:
     def retune(self, tuning: Tuning) -> None:
         """Apply new settings at once, keeping the faces and what they are doing."""
         self._tuning = tuning
+        self._scene.retune(tuning.face)
         for interpreter in self._interpreters.values():
             interpreter.retune(tuning)
 
@@ -148,6 +149,14 @@ class Sensor:
             raise MienError(f"frame of {width}x{height}: a side must be 1 to {MAX_SIDE} pixels")
         grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         return cv2.flip(grey, 1) if self._tuning.face.mirrored else grey
+
+    def _meet(self, observation: Observation) -> list[Finding]:
+        """A new face comes with the frames in which it had yet to prove that it is live."""
+        frames = (*observation.earlier, observation)
+        interpreter = Interpreter(self._tuning, self._classifier, frames[0])
+        self._interpreters[observation.face] = interpreter
+        findings = [finding for seen in frames for finding in interpreter.update(seen)]
+        return [Finding("face_found", 1.0), *findings]
 
     def _let_go(self, face: int) -> list[Event]:
         findings = [*self._interpreters[face].finish(), Finding("face_lost", 1.0)]

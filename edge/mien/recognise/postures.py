@@ -112,12 +112,15 @@ class Postures:
         is_still = speed < STILL_SPEED * max(1.0, reach / BESIDES)
         self._still = self._still + dt if is_still else 0.0
         self._note_jolt(now, reach)
-        if self._moves_rest(observation, now, offsets, axis):
+        is_arriving = self._rested < TRUST_TIME and self._is_arriving(observation, now, axis, reach)
+        if self._moves_rest(now, axis, reach, is_arriving):
             offsets = [0.0] * len(NAMES)
         elif is_still and reach < RELEASE:
             self._rested += dt
         self.turn = Pose(*[offsets[axis] * REACHES[axis] for axis in (YAW, PITCH, ROLL)])
-        self._set_levels(offsets, axis, 0.0 if swinging else 1.0 if is_still else MOVING_PACE)
+        self._set_levels(
+            offsets, axis, 0.0 if swinging or is_arriving else 1.0 if is_still else MOVING_PACE
+        )
         self._learn(now, reach, t)
 
     def _begin(self, observation: Observation) -> None:
@@ -147,20 +150,19 @@ class Postures:
         self._jolt = 0.0 if is_home else max(self._jolt, step)
 
     def _moves_rest(
-        self, observation: Observation, now: tuple[float, ...], offsets: list[float], axis: int
+        self, now: tuple[float, ...], axis: int, reach: float, is_arriving: bool
     ) -> bool:
         """Take the posture for the way that the person sits, if that is likelier than a gesture."""
-        reach, former = abs(offsets[axis]), self._former_rest
+        former = self._former_rest
         if reach < AT_REST:
             return False
         if former and reach > RELEASE and max(map(abs, former.offsets(now))) < RELEASE:
             self.rest, self._former_rest, self._rested = former, None, TRUST_TIME
             return True
         is_knock = axis == ROLL and self._still > 0 and self._jolt > JOLT * max(reach, 1.0)
-        is_settling = self._rested < TRUST_TIME and self._is_arriving(observation, now, axis, reach)
         if is_knock or self._still > NEW_REST_TIME + self._switches[NAMES[axis][0]].hold:
             self._former_rest = self.rest
-        elif not is_settling:
+        elif not (is_arriving and self._still >= SETTLE_TIME):
             return False
         self.rest, self._still, self._jolt = Rest(now), 0.0, 0.0
         return True
@@ -173,7 +175,7 @@ class Postures:
             return True
         moved = geometry.transform(observation.placement - self._found_at, geometry.CENTRE)
         is_elsewhere = math.hypot(*moved) > ARRIVAL * geometry.face_width(self._found_at)
-        return is_elsewhere or (reach < 1 and self._still >= SETTLE_TIME)
+        return is_elsewhere or reach < RELEASE
 
     def _learn(self, now: tuple[float, ...], reach: float, t: float) -> None:
         if t - self._learned_at >= LEARN_PERIOD:
