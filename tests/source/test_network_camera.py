@@ -34,6 +34,7 @@ CODECS = {
     "h264": "libx264 -pix_fmt yuv420p -bf 0",
     "h264-b-frames": "libx264 -pix_fmt yuv420p -bf 2",
     "h264-10-bit": "libx264 -pix_fmt yuv420p10le -bf 0",
+    "h264-wide-pixels": "libx264 -pix_fmt yuv420p -vf setsar=3/2",
     "hevc": "libx265 -pix_fmt yuv420p -x265-params log-level=none",
     "mjpeg": "mjpeg -pix_fmt yuvj420p -huffman default -force_duplicated_matrix 1",
 }
@@ -99,7 +100,7 @@ def deliver(mjpeg, camera, *pictures):
     eventually(lambda: len(link._waiting) + link.skipped == before + len(pictures))
 
 
-@pytest.mark.parametrize("codec", CODECS)
+@pytest.mark.parametrize("codec", [name for name in CODECS if "wide" not in name])
 def test_rtsp_gives_full_range_grey_at_the_streams_own_times(play, codec, capfd):
     with start(play(codec)[0]) as camera:
         frames = [camera.read(PATIENCE) for _ in range(8)]
@@ -110,6 +111,11 @@ def test_rtsp_gives_full_range_grey_at_the_streams_own_times(play, codec, capfd)
     assert periods.min() > 0.9 and periods == pytest.approx(periods.round(), abs=0.03)
     assert f"{codec.partition('-')[0]} at 160x96" in camera.description
     assert "hunter2" not in camera.description + camera.source + capfd.readouterr().err
+
+
+def test_a_substream_with_wide_pixels_is_stretched(play):
+    with start(play("h264-wide-pixels")[0]) as camera:
+        assert camera.read(PATIENCE).image.shape == (96, 240)
 
 
 def test_a_slow_reader_gets_the_newest_frame_and_decodes_from_a_key_frame(play, monkeypatch):
@@ -205,10 +211,8 @@ def test_the_crop_comes_before_shrinking_and_changes_on_a_running_stream(mjpeg):
     picture[:720, 1280:] = 200  # top right
     settings = CameraSettings()
     with open_camera(mjpeg.url(), settings) as camera:
-        for _ in range(2):  # the second is decoded small
-            whole = camera.read(PATIENCE).image
-            assert whole.shape == (360, 640) and whole[:170, 330:].min() > 190
-        assert camera._scale == 4
+        whole = camera.read(PATIENCE).image
+        assert whole.shape == (360, 640) and whole[:170, 330:].min() > 190
         camera.adjust(replace(settings, rotation=90, crop=(0.5, 0.75, 1, 1)))
         part = camera.read(PATIENCE).image
     assert part.shape == (640, 720) and part.min() > 190

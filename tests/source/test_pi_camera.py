@@ -1,4 +1,4 @@
-"""The Pi camera against a fake. `python -m tools.appliance first-boot` uses the real library."""
+"""The Pi camera against a fake. `python -m tools.appliance trixie` uses the real library."""
 
 import os
 import sys
@@ -16,6 +16,7 @@ from tests.support.fake_picamera2 import MODES, RIBBON, WEBCAM, Board
 @pytest.fixture
 def board(monkeypatch, tmp_path):
     monkeypatch.setattr(pi_camera, "DMA_HEAPS", tmp_path)
+    pi_camera._libcamera_errors.cache_clear()
     return Board(monkeypatch)
 
 
@@ -155,7 +156,7 @@ def test_closing_has_a_deadline(board, monkeypatch):
 @pytest.mark.parametrize(
     ("cameras", "source", "words"),
     [
-        ([], "pi", "no camera found.*ribbon cable"),
+        ([], "pi", "no camera found; .*ribbon cable.*dtoverlay"),
         ([WEBCAM], "pi", "use the source usb"),
         ([RIBBON, WEBCAM], "pi:1", "not found"),
     ],
@@ -178,10 +179,46 @@ def test_a_busy_camera_is_named_and_retrying_leaks_no_files(board):
 
 
 def test_a_camera_that_fails_to_start_is_let_go(board):
-    board.start_error = OSError(12, "Cannot allocate memory")
-    with pytest.raises(MienError, match=r"cannot start.*allocate memory"):
+    board.start_error = OSError(5, "Input/output error")
+    with pytest.raises(MienError, match=r"cannot start.*output error.*cable"):
         start()
     assert not board.open
+
+
+def test_choosing_a_mode_takes_no_camera_memory(board):
+    """raspberrypi/picamera2#1358"""
+    board.model, board.camera_memory = "imx708", 4 * 10**6
+    with start():
+        assert board.config["sensor"]["output_size"] == (2304, 1296)
+    with pytest.raises(MienError, match=r"memory kept for cameras.*camera\.width$"):
+        start(width=1920)
+
+
+def test_a_camera_whose_driver_loads_late_is_found_on_the_next_try(board):
+    board.cameras = []
+    with pytest.raises(MienError, match="no camera found"):
+        start()
+    board.cameras = [RIBBON]
+    with start() as camera:
+        assert camera.read().t == 0
+
+
+def test_libcameras_reason_for_refusing_a_camera_is_told(board, monkeypatch, tmp_path):
+    board.cameras = []
+    (tmp_path / "libcamera.py").write_text(
+        "import os, sys\n"
+        "if os.environ['LIBCAMERA_LOG_LEVELS'] == '*:ERROR':\n"
+        "    sys.exit(2 * '[0:00:35.8] [1187] ERROR IPAProxy ipa_proxy.cpp:171 No imx519.json\\n')"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(MienError, match=r"found \(libcamera says: No imx519.json\); switch"):
+        start()
+
+
+def test_a_picamera2_that_cannot_cancel_a_capture_is_refused(board, monkeypatch):
+    monkeypatch.delattr(sys.modules["picamera2"].Picamera2.__base__, "cancel_all_and_flush")
+    with pytest.raises(MienError, match=r"older than 0\.3\.20.*installer"):
+        start()
 
 
 def test_no_access_to_the_dma_heap_is_not_called_a_missing_camera(board, monkeypatch, tmp_path):

@@ -1,5 +1,6 @@
 """picamera2 as it behaves on a Pi, in the ways that libcamera's virtual camera cannot show."""
 
+import errno
 import os
 import sys
 import threading
@@ -55,8 +56,11 @@ class Board:
         self.picture = lambda height, width: np.full((height, width), 128, np.uint8)
         self.frames_per_read = 1
         self.config, self.controls, self.held = None, {}, 0
+        self.camera_memory = 2**30  # bytes
+        manager = SimpleNamespace(_cms=None)
         picamera2 = SimpleNamespace(
-            Picamera2=type("Picamera2", (_Picamera2,), {"board": self}),
+            Picamera2=type("Picamera2", (_Picamera2,), {"board": self, "_cm": manager}),
+            allocators=SimpleNamespace(Allocator=_Allocator),
             MappedArray=lambda request, *_, **__: nullcontext(request),
         )
         monkeypatch.setitem(sys.modules, "picamera2", picamera2)
@@ -74,12 +78,28 @@ _LIBCAMERA = SimpleNamespace(
 )
 
 
+class _Allocator:
+    def allocate(self, size):
+        pass
+
+
+class _DmaAllocator(_Allocator):
+    def __init__(self, board):
+        self._board = board
+
+    def allocate(self, size):
+        if size > self._board.camera_memory:
+            raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+
 class _Picamera2:
     board: Board
 
     @classmethod
     def global_camera_info(cls):
-        return cls.board.cameras
+        if cls._cm._cms is None:
+            cls._cm._cms = list(cls.board.cameras)
+        return cls._cm._cms
 
     def __init__(self, number):
         reader, self.notifyme_w = os.pipe()
@@ -91,8 +111,14 @@ class _Picamera2:
         self.board.open = True
         self.camera_properties = {"Model": self.board.model, "ColorFilterArrangement": 0}
         self.camera_controls = dict.fromkeys(self.board.offered)
-        self.sensor_modes = MODES[self.board.model]
+        self.allocator = _DmaAllocator(self.board)
         self._jobs, self._nanoseconds = 0, 86_400 * 10**9
+
+    @property
+    def sensor_modes(self):
+        for mode in MODES[self.board.model]:
+            self.allocator.allocate(4 * mode["size"][0] * mode["size"][1] * mode["bit_depth"] / 8)
+        return MODES[self.board.model]
 
     def create_video_configuration(self, **config):
         return config
@@ -102,6 +128,8 @@ class _Picamera2:
             config["colour_space"] = SimpleNamespace(range="limited")
         width, height = config["main"]["size"]
         assert width % 2 == height % 2 == 0
+        assert isinstance(self.allocator, _DmaAllocator), "there would be no buffers"
+        self.allocator.allocate(config["buffer_count"] * width * height * 1.5)
         self.board.config = config
         self._buffer = np.empty((height * 3 // 2, -(-width // 128) * 128), np.uint8)
 

@@ -11,13 +11,12 @@ import cv2
 import numpy as np
 
 from mien.errors import MienError
-from mien.source.camera_settings import CameraSettings, Crop
+from mien.source.camera_settings import CameraSettings
 from mien.source.frame import Frame
 
 log = logging.getLogger(__name__)
 
 FIRST_FRAME_TIMEOUT = 5.0  # seconds; sensors hold frames back while their exposure settles
-LIMITED_TO_FULL = np.clip((np.arange(256) - 16) * 255 / 219 + 0.5, 0, 255).astype(np.uint8)
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
@@ -68,7 +67,7 @@ class Camera(ABC):
         # A coarse clock can give two frames one stamp.
         self._last_t = max(stamp - self._origin, self._last_t + 1e-4)
         settings = self._settings
-        image = self._develop(cut(image, settings))
+        image = self._develop(_cut(image, settings))
         if settings.rotation:
             image = cv2.rotate(image, _TURNS[settings.rotation])
         return Frame(image, self._last_t)
@@ -112,17 +111,11 @@ class Camera(ABC):
         """Stop and free the device. May hang."""
 
 
-def unturned_crop(settings: CameraSettings) -> Crop:
-    """Where the crop lies in the picture as the camera gives it."""
+def _cut(image: np.ndarray, settings: CameraSettings) -> np.ndarray:
+    """A view of the crop. Cutting before turning leaves fewer pixels to move."""
     left, top, right, bottom = settings.crop
     for _ in range(settings.rotation // 90):
         left, top, right, bottom = top, 1 - right, bottom, 1 - left
-    return left, top, right, bottom
-
-
-def cut(image: np.ndarray, settings: CameraSettings) -> np.ndarray:
-    """A view of the crop. Cutting before turning leaves fewer pixels to move."""
-    left, top, right, bottom = unturned_crop(settings)
     height, width = image.shape[:2]
     return image[_span(top, bottom, height), _span(left, right, width)]
 

@@ -12,7 +12,9 @@ import av
 from av.container import InputContainer
 
 from mien.errors import MienError
+from mien.source.frame import MAX_SIDE
 from mien.source.names import StreamAddress
+from mien.source.video_picture import Converter
 
 OPEN_TIMEOUT = 10.0  # seconds; a restreamer may have to wake its own camera first
 READ_TIMEOUT = 5.0  # seconds
@@ -52,9 +54,9 @@ class Arrival(NamedTuple):
     at: float  # on the monotonic clock
 
 
-class Codec(NamedTuple):
-    name: str
-    extradata: bytes | None
+class Video(NamedTuple):
+    decoder: av.VideoCodecContext
+    converter: Converter
     intra_only: bool  # each picture decodes alone
 
 
@@ -62,7 +64,7 @@ class Link:
     """Connects in the background. What `take` gives always decodes, in order, from the start."""
 
     def __init__(self, address: StreamAddress) -> None:
-        self.codec: Codec | None = None  # known before the first packet
+        self.video: Video | None = None  # known before the first packet
         self.skipped = 0  # packets that a key frame replaced
         self._address = address
         self._changed = threading.Condition()
@@ -89,7 +91,7 @@ class Link:
                 raise TimeoutError
             if not self._waiting:
                 raise MienError(f"camera {self._address}: {self._problem}")
-            in_turn = len(self._waiting) <= BURST and self.codec and not self.codec.intra_only
+            in_turn = len(self._waiting) <= BURST and self.video and not self.video.intra_only
             arrivals = [
                 self._waiting.popleft() for _ in range(1 if in_turn else len(self._waiting))
             ]
@@ -112,7 +114,7 @@ class Link:
             problem = str(error)
         except av.FFmpegError as error:
             # FFmpeg calls an RTSP server's silence invalid data.
-            is_silent = self.codec is None and time.monotonic() - started >= OPEN_TIMEOUT
+            is_silent = self.video is None and time.monotonic() - started >= OPEN_TIMEOUT
             problem = _NO_ANSWER if is_silent else self._explain(error)
         finally:
             with self._changed:
@@ -132,13 +134,15 @@ class Link:
         stream = next(iter(container.streams.video), None)
         if not (stream and (context := stream.codec_context)):
             raise MienError("its video codec is unknown; set the camera to H.264, H.265 or MJPEG")
-        self.codec = Codec(context.name, context.extradata, context.codec.intra_only)
+        context.thread_count = 1  # each further thread would hold a frame back
+        context.options = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
+        self.video = Video(context, Converter(stream), context.codec.intra_only)
         for packet in container.demux(stream):
             with self._changed:
                 if not self._running:
                     return
                 if packet.size:
-                    self._keep(Arrival(packet, time.monotonic()), self.codec.intra_only)
+                    self._keep(Arrival(packet, time.monotonic()), self.video.intra_only)
 
     def _keep(self, arrival: Arrival, intra_only: bool) -> None:
         is_key = intra_only or arrival.packet.is_keyframe
@@ -165,6 +169,6 @@ class Link:
         if isinstance(error, av.error.InvalidDataError):
             wanted = "RTSP video" if self._address.is_rtsp else "an MJPEG stream"
             return f"what it sends is not {wanted}; check the port and the path"
-        if error.errno == errno.EIO and self.codec is None:
+        if error.errno == errno.EIO and self.video is None:
             return "cannot connect; check the host's name, and whether the camera uses TLS"
         return f"cannot be read ({error.strerror}); {CHECK_NETWORK}"

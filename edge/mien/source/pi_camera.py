@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import concurrent.futures
+import errno
+import functools
 import logging
 import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from mien.errors import MienError
+from mien.source._luma import full_range
 from mien.source.camera_settings import CameraSettings
-from mien.source.live import LIMITED_TO_FULL, Camera
+from mien.source.live import Camera
 
 DMA_HEAPS = Path("/dev/dma_heap")
 BUFFERS = 4
@@ -34,16 +39,16 @@ class PiCamera(Camera):
             self._start(settings)
         except (RuntimeError, OSError) as error:
             self.close()
-            raise MienError(
-                f"camera {source}: cannot start ({error}); "
-                "check its cable, and try `rpicam-hello` with mien stopped"
-            ) from error
+            cure = "check its cable, and try `rpicam-hello` with mien stopped"
+            if getattr(error, "errno", None) == errno.ENOMEM:
+                cure = "the memory kept for cameras (CMA) is used up, so lower camera.width"
+            raise MienError(f"camera {source}: cannot start ({error}); {cure}") from error
 
     def _start(self, settings: CameraSettings) -> None:
         device = self._device
         # Only a raw sensor has modes. Listing them reconfigures it, so that comes first.
         raw_sensor = "ColorFilterArrangement" in device.camera_properties
-        mode = choose_mode(device.sensor_modes, settings) if raw_sensor else None
+        mode = choose_mode(self._modes(), settings) if raw_sensor else None
         size = output_size(mode["size"] if mode else device.sensor_resolution, settings.width)
         device.configure(
             device.create_video_configuration(
@@ -70,6 +75,18 @@ class PiCamera(Camera):
         model = device.camera_properties.get("Model", "Pi camera")
         self.description = f"{model}, {self._width}x{self._height} at {fps:g} fps"
 
+    def _modes(self) -> list[SensorMode]:
+        """picamera2 tries each mode with four full-size buffers, for which a Zero 2 W has no room.
+
+        Nothing is captured meanwhile, so the base allocator, which allocates nothing, will do.
+        """
+        device, real = self._device, self._device.allocator
+        device.allocator = self._picamera2.allocators.Allocator()
+        try:
+            return list(device.sensor_modes)
+        finally:
+            device.allocator = real
+
     def _controls(self, settings: CameraSettings) -> dict[str, Any]:
         """Those that this camera has: setting any other raises."""
         names = self._libcamera.controls
@@ -93,11 +110,11 @@ class PiCamera(Camera):
         try:
             stamp = request.get_metadata()["SensorTimestamp"] / 1e9
             with self._picamera2.MappedArray(request, "main", write=False) as mapped:
-                luma = mapped.array[: self._height, : self._width]  # rows may be padded
-                image = cv2.LUT(luma, LIMITED_TO_FULL) if self._limited else luma.copy()
-                del luma  # a buffer cannot be unmapped while an array points into it
+                image = mapped.array[: self._height, : self._width].copy()  # rows may be padded
         finally:
             request.release()
+        if self._limited:
+            full_range(image, image)
         if self._last_stamp is not None:
             self.dropped += max(0, round((stamp - self._last_stamp) / self._period) - 1)
         self._last_stamp = stamp
@@ -136,6 +153,7 @@ def output_size(sensor: tuple[int, int], width: int) -> tuple[int, int]:
 
 def _import_picamera2(source: str) -> tuple[Any, Any]:
     # Both libraries write several lines on every attempt, and a missing camera is retried.
+    # `_libcamera_errors` recovers what matters.
     os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
     logging.getLogger("picamera2").setLevel(logging.CRITICAL)
     try:
@@ -152,6 +170,11 @@ def _import_picamera2(source: str) -> tuple[Any, Any]:
             f"({type(error).__name__}: {' '.join(str(error).split())}); "
             "run mien's installer again, which keeps numpy at the system's version"
         ) from error
+    if not hasattr(picamera2.Picamera2, "cancel_all_and_flush"):
+        raise MienError(
+            f"camera {source}: picamera2 is older than 0.3.20, and would hang on a stalled camera; "
+            "run mien's installer again, which upgrades it"
+        )
     return picamera2, libcamera
 
 
@@ -163,7 +186,7 @@ def _acquire(source: str, picamera2: Any, place: int) -> Any:
             f"camera {source}: no permission to use {DMA_HEAPS}; "
             "join the group video (`sudo usermod -aG video $USER`) and log in again"
         )
-    number = _find(source, picamera2.global_camera_info(), place)
+    number = _find(source, picamera2, place)
     # Built in two steps because a failed Picamera2() leaks a pipe, and we may retry for months.
     device = picamera2.__new__(picamera2)
     try:
@@ -175,18 +198,39 @@ def _acquire(source: str, picamera2: Any, place: int) -> Any:
     return device
 
 
-def _find(source: str, cameras: list[dict[str, Any]], place: int) -> int:
+def _find(source: str, picamera2: Any, place: int) -> int:
+    cameras = picamera2.global_camera_info()
     ribbon = [number for number, camera in enumerate(cameras) if "usb" not in camera["Id"].lower()]
     if place < len(ribbon):
+        _libcamera_errors.cache_clear()
         return ribbon[place]
+    # libcamera looks for ribbon cameras only as its manager starts, and picamera2 keeps that.
+    picamera2._cm._cms = None
     if ribbon:
         raise MienError(f"camera {source}: not found, as there are {len(ribbon)}; the first is pi")
+    said = f" (libcamera says: {errors})" if (errors := _libcamera_errors()) else ""
     if cameras:
-        raise MienError(f"camera {source}: only a USB camera was found; use the source usb")
+        raise MienError(f"camera {source}: only a USB camera was found{said}; use the source usb")
     raise MienError(
-        f"camera {source}: no camera found; switch the Pi off and push the ribbon cable "
-        "home at both ends, the right way round"
+        f"camera {source}: no camera found{said}; switch the Pi off and push the ribbon cable "
+        "home at both ends, the right way round. A camera that Raspberry Pi did not make "
+        "may need its dtoverlay line in /boot/firmware/config.txt"
     )
+
+
+@functools.cache
+def _libcamera_errors() -> str:
+    """Why a camera did not register. Only a new process can start libcamera with its log on."""
+    command = [sys.executable, "-Pc", "import libcamera; libcamera.CameraManager.singleton()"]
+    logging_on = {"LIBCAMERA_LOG_LEVELS": "*:ERROR", "LIBCAMERA_LOG_NO_COLOR": "1"}
+    try:
+        said = subprocess.run(
+            command, env=os.environ | logging_on, capture_output=True, errors="replace", timeout=10
+        ).stderr
+    except subprocess.TimeoutExpired:
+        return ""
+    errors = dict.fromkeys(re.findall(r"(?:ERROR|FATAL) \S+ \S+ (.+)", said))
+    return "; ".join(list(errors)[:3])
 
 
 def _explain(error: BaseException) -> str:
