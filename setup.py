@@ -12,8 +12,11 @@ EXT = ROOT / "ext"
 SHIPPED = {"mien.models": "models", "mien.systemd": "systemd"}
 HOMES = {"_luma": "mien.source"}  # every other module is in mien.face
 
-# Without fused multiply-adds, Arm and x86 give the same bits. -g0 saves a small Pi's memory.
-GCC_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+GCC_FLAGS = [
+    *("-O3", "-fno-math-errno", "-fvisibility=hidden"),
+    "-ffp-contract=off",  # without fused multiply-adds, Arm and x86 give the same bits
+    *("-g0", "--param=ggc-min-heapsize=16384", "--param=ggc-min-expand=20"),  # for a Zero's memory
+]
 MSVC_FLAGS = ["/O2", "/std:c11", "/fp:precise"]
 
 
@@ -42,7 +45,15 @@ class BuildExtensions(build_ext):
         super().build_extensions()
 
 
+def spare_memory() -> None:
+    """Cython's table of every Unicode letter takes 170 MB. Our names are ASCII."""
+    from Cython.Compiler import Lexicon
+
+    Lexicon.unicode_start_ch_range = "AZaz"
+
+
 if __name__ == "__main__":
+    spare_memory()
     setup(
         packages=sorted({*find_packages("edge"), *SHIPPED}),
         package_dir={"": "edge", **SHIPPED},
