@@ -11,20 +11,30 @@ print(sensor.finish())
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any
 
 from mien.errors import MienError
-from mien.events import Event
-from mien.face.settings import FaceSettings
-from mien.recognise.settings import ActionSettings, ExpressionSettings, GestureSettings
-from mien.tuning import Tuning
 
+TYPE_CHECKING = False  # `typing` is slow to import
 if TYPE_CHECKING:
+    from typing import Any
+
+    from mien.events import Event
+    from mien.face.settings import FaceSettings
+    from mien.recognise.settings import (
+        ActionSettings,
+        ArmingSettings,
+        ExpressionSettings,
+        GestureSettings,
+        SwitchSettings,
+        TaughtSettings,
+    )
     from mien.sensor import Sensor
     from mien.source.clip import Clip
+    from mien.tuning import Tuning
 
 __all__ = [
     "ActionSettings",
+    "ArmingSettings",
     "Clip",
     "Event",
     "ExpressionSettings",
@@ -32,13 +42,21 @@ __all__ = [
     "GestureSettings",
     "MienError",
     "Sensor",
+    "SwitchSettings",
+    "TaughtSettings",
     "Tuning",
 ]
-# Imported on first use, so that the command can limit numpy's threads before numpy loads.
-_HOMES = {"Sensor": "mien.sensor", "Clip": "mien.source.clip"}
+# Imported on first use, so that the command can catch Ctrl-C and limit numpy's threads first.
+_HOMES = {
+    "Clip": "source.clip",
+    "Event": "events",
+    "FaceSettings": "face.settings",
+    "Sensor": "sensor",
+    "Tuning": "tuning",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'mien' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(f"mien.{_HOMES.get(name, 'recognise.settings')}"), name)

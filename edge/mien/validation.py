@@ -192,6 +192,8 @@ def _choice(value: Any, options: tuple[Any, ...]) -> Any:
     if type(value) is int:  # digits that look alike mean nothing, but angles wrap round
         close = [text for text in shown if text == str(value % 360)]
     else:
-        close = difflib.get_close_matches(str(value).strip().lower(), shown, n=1, cutoff=0.5)
+        typed = str(value).strip().lower()
+        close = [text for text in shown if typed and text.startswith(typed)]
+        close = close or difflib.get_close_matches(typed, shown, n=1, cutoff=0.5)
     guess = f"; did you mean {shown[close[0]]}?" if close else ""
     raise ValueError(f"must be one of {', '.join(shown.values())}, not {show(value)}{guess}")

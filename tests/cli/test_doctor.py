@@ -109,3 +109,17 @@ def test_without_the_broker_systemd_tells_how_the_camera_does(pi):
     pi.service(**RUNNING, StatusText="camera pi: no camera found. ")
     assert "no camera found" in pi.examine()[0]["camera"]
     assert pi.board.config is None
+
+
+def test_the_privacy_switch_keeps_doctor_and_record_from_the_camera(pi, tmp_path, capsys):
+    (tmp_path / "enabled").write_text("OFF\n")
+    assert "privacy switch is off" in pi.examine()[1]["camera"]
+    assert main(["record", str(tmp_path / "new.mkv"), "--seconds", "1"]) == 1
+    assert "privacy switch is off" in capsys.readouterr().err
+    assert pi.board.config is None
+    assert not (tmp_path / "new.mkv").exists()
+
+
+def test_an_access_list_that_denies_everything_is_a_failure(pi, mosquitto):
+    pi.broker.url = mosquitto.restrict("read nothing").start().url
+    assert "access list" in pi.examine()[0]["broker"]

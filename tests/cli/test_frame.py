@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from mien import settings
-from mien.cli import COMMANDS, main
+from mien.cli import main
+from mien.cli.arguments import COMMANDS
 from tests.support.examples import examples
 
 
@@ -45,6 +46,18 @@ def test_check_shows_what_differs_and_hides_secrets(capsys, tmp_path):
     assert main(["check", str(file)]) == 0
     shown = capsys.readouterr().out.splitlines()[1:]
     assert shown == ['mqtt.url = "mqtt://b:1883"', 'mqtt.password = "***"']
+
+
+def test_check_shows_switches_and_hides_a_cameras_password(capsys, tmp_path):
+    file = tmp_path / "mien.toml"
+    file.write_text('camera.source = "rtsp://pi:secret@cam/live"\nswitches.nod.cooldown = 2')
+    (tmp_path / "camera-password").write_text("secret")
+    assert main(["check", str(file)]) == 0
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "switches.nod.cooldown = 2.0",
+        'camera.source = "rtsp://cam/live"',
+        'camera.password = "***"',
+    ]
 
 
 @pytest.mark.parametrize("key", ["mqtt.ca_file", "expressions.model", "camera.source"])

@@ -1,7 +1,11 @@
 """The real service on the real sample clip."""
 
+import fcntl
 import json
+import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -9,11 +13,6 @@ from mien import assets
 from mien.publish.loopback import free_port
 from tests.support.brokers import Subscriber, eventually, validate
 from tests.support.commands import read_until, started
-
-
-@pytest.fixture(autouse=True)
-def own_state(monkeypatch, tmp_path):
-    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path))
 
 
 @pytest.fixture
@@ -93,3 +92,68 @@ def test_a_source_that_cannot_work_is_one_line(options, told):
     with started("run", *options) as service:
         (line,) = service.communicate(timeout=120)[1].splitlines()
     assert (service.returncode, told in line) == (1, True)
+
+
+def test_a_hang_up_ends_the_open_episode(mosquitto, smile):
+    with Subscriber(mosquitto.start()) as subscriber:
+        options = ("--source", smile, "--loop", "--mqtt", mosquitto.url, "--device", "desk")
+        with started("run", *options) as service:
+            read_until(service.stdout, "begin")
+            service.send_signal(signal.SIGHUP)
+            assert service.wait(30) == 0
+        eventually(lambda: subscriber.last("mien/desk/status") == "offline")
+    phases = [event["phase"] for event in subscriber.events() if "phase" in event]
+    assert phases.count("begin") == phases.count("end") > 0
+
+
+def test_off_and_sigterm_are_obeyed_while_nothing_reads_the_output(mosquitto, smile):
+    unread, full = os.pipe()
+    os.write(full, bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
+    options = ["--source", smile, "--loop", "--mqtt", mosquitto.start().url, "--device", "desk"]
+    command = [sys.executable, "-m", "mien", "run", *options]
+    with (
+        Subscriber(mosquitto) as subscriber,
+        subprocess.Popen(command, stdout=full, stderr=full) as service,
+    ):
+        try:
+            eventually(subscriber.events, 120)
+            subscriber.publish("mien/desk/enabled/set", "OFF")
+            eventually(lambda: subscriber.last("mien/desk/enabled") == "OFF")
+            service.terminate()
+            assert service.wait(30) == 0
+        finally:
+            service.kill()
+            os.close(unread)
+            os.close(full)
+
+
+def test_standard_output_may_be_closed(smile):
+    url = f"mqtt://127.0.0.1:{free_port()}"
+    command = [sys.executable, "-m", "mien", "run", "--source", smile, "--mqtt", url]
+    ended = subprocess.run(["sh", "-c", '"$@" >&-', "sh", *command], capture_output=True, text=True)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (0, False)
+
+
+@pytest.mark.parametrize("loading", ["argparse", "mien.tuning", "numpy"])
+def test_ctrl_c_while_it_loads_is_quiet(loading):
+    program = f"""
+import runpy, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda name, about: name == "import" and about[0] == "{loading}"
+    and signal.raise_signal(signal.SIGINT))
+runpy.run_module("mien", run_name="__main__")
+"""
+    command = [sys.executable, "-c", program, "run", "--source", "absent"]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "")
+
+
+def test_a_cameras_password_reaches_no_log_or_topic(mosquitto):
+    source = f"rtsp://pi:hunter2@127.0.0.1:{free_port()}/live?pwd=hunter2"
+    with Subscriber(mosquitto.start()) as subscriber:
+        with started("run", "--source", source, "--mqtt", mosquitto.url, "--device", "d") as run:
+            eventually(lambda: subscriber.last("mien/d/health").get("camera") == "failed", 120)
+            run.terminate()
+            told = "".join(run.communicate(timeout=30))
+        assert "127.0.0.1" in subscriber.texts("mien/d/health")[-2]
+    assert "hunter2" not in told + str([message.payload for message in subscriber.messages])

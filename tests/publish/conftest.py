@@ -1,1 +1,1 @@
-from tests.support.brokers import broker, idle_broker  # noqa: F401
+from tests.support.brokers import broker, idle_broker, mosquitto  # noqa: F401

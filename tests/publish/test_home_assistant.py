@@ -6,38 +6,47 @@ import re
 import yaml
 
 from mien.events import EVENT_TYPES
-from mien.publish.home_assistant import discovery
+from mien.publish.controls import values
+from mien.publish.home_assistant import Discovery
 from mien.settings.mqtt import MqttSettings
+from mien.tuning import Tuning
 from tests.support.examples import examples
 
 
-def components(device="desk", **settings):
-    return discovery(MqttSettings(**settings), device)[1]["components"].values()
+def components(device="desk", moves=(), **settings):
+    return Discovery(MqttSettings(**settings), device).describe(moves)["components"].values()
 
 
-def test_every_event_has_an_entity_on_its_topic():
-    listed = {c["state_topic"]: c["event_types"] for c in components() if c["platform"] == "event"}
-    assert listed == {f"mien/desk/{kind}": list(names) for kind, names in EVENT_TYPES.items()}
+def test_every_event_has_one_entity_on_its_topic_and_only_blinks_are_off():
+    entities = [c for c in components(moves=("pucker",)) if c["platform"] == "event"]
+    listed = [(c["state_topic"], name) for c in entities for name in c["event_types"]]
+    kinds = {**EVENT_TYPES, "taught": ["pucker"]}
+    assert sorted(listed) == sorted((f"mien/desk/{k}", name) for k in kinds for name in kinds[k])
+    assert [c["event_types"] for c in entities if "enabled_by_default" in c] == [["blink"]]
 
 
 def test_templates_read_only_fields_that_their_topic_has():
-    payloads = map(json.loads, examples("events.md", "json"))
-    fields = dict(zip(("expression", "state", "health"), payloads, strict=True))
-    templated = [component for component in components() if "value_template" in component]
-    assert len(templated) == 10
-    for component in templated:
-        read = set(re.findall(r"value_json\.(\w+)", component["value_template"]))
-        assert read and read <= fields[component["state_topic"].rpartition("/")[2]].keys()
+    event, state, _, health = map(json.loads, examples("events.md", "json"))
+    fields = {"state": state, "health": health, "settings": values(Tuning(), ())}
+    for component in (each for each in components() if "value_template" in each):
+        read = set(re.findall(r"value_json\.(?:get\(')?([\w.]+)", component["value_template"]))
+        assert read
+        assert read <= fields.get(component["state_topic"].rpartition("/")[2], event).keys()
+
+
+def test_a_removed_move_loses_its_entities():
+    discovery = Discovery(MqttSettings(), "desk")
+    discovery.describe(("pucker",))
+    assert discovery.describe()["components"]["taught_event"] == {"platform": "event"}
 
 
 def test_devices_share_no_id():
     every = [*components("a"), *components("b"), *components("a", prefix="home/mien")]
     assert len({component["unique_id"] for component in every}) == len(every)
-    topic, _ = discovery(MqttSettings(prefix="home/mien", discovery_prefix="ha"), "a")
+    topic = Discovery(MqttSettings(prefix="home/mien", discovery_prefix="ha"), "a").topic
     assert topic == "ha/device/home_mien_a/config"
 
 
-def test_the_manuals_yaml_names_entities_that_exist():
-    automation, recorder = map(yaml.safe_load, examples("home-assistant.md", "yaml"))
-    named = {automation["triggers"][0]["entity_id"], *recorder["recorder"]["exclude"]["entities"]}
-    assert named <= {f"{c['platform']}.mien_desk_{c['name'].lower()}" for c in components()}
+def test_the_manuals_yaml_names_an_entity_that_exists():
+    named = yaml.safe_load(examples("home-assistant.md", "yaml")[0])["triggers"][0]["entity_id"]
+    assert named in {f"{c['platform']}.mien_desk_{c['name'].lower()}" for c in components()}

@@ -14,14 +14,15 @@ from mien.events import EVENT_TYPES
 from mien.face.geometry import REGIONS
 from mien.publish.mqtt import Publisher
 from mien.settings.mqtt import MqttSettings
-from tests.support.brokers import eventually, validate
+from tests.support.brokers import Subscriber, eventually, validate
 from tests.support.examples import DOCS, examples
 from tests.support.programs import require
-from tests.support.stand_ins import make_event
+from tests.support.stand_ins import Commanded, make_event
 
 
 def test_the_payloads_fit_their_schemas():
-    for text, name in zip(examples("events.md", "json"), ("event", "state", "health"), strict=True):
+    names = ("event", "state", "signals", "health")
+    for text, name in zip(examples("events.md", "json"), names, strict=True):
         validate(json.loads(text), name)
 
 
@@ -67,10 +68,35 @@ def test_mosquittos_clients(broker):
         for command in examples("events.md", "sh")[:2]
     )
     require(subscribe[0])
-    requests = []
-    with Publisher(MqttSettings(broker.url), "desk", on_switch=requests.append) as device:
+    settings, listener = MqttSettings(broker.url), Commanded()
+    with Publisher(settings, "desk", listener=listener) as device:
         device.flush()
         shown = subprocess.check_output([*subscribe, "-C", "2"], text=True, timeout=30)
-        subprocess.run(switch_off, check=True, timeout=30)
-        assert eventually(lambda: requests) == [False]
     assert "mien/desk/status online" in shown.splitlines()
+    subprocess.run(switch_off, check=True, timeout=30)
+    if broker.kind == "mosquitto":  # amqtt keeps no session for a client without a login
+        with Publisher(settings, "desk", listener=listener):
+            assert eventually(lambda: listener.positions) == [False]
+
+
+def test_a_tilt_dims_the_lamp(mosquitto):
+    program = examples("events.md", "python")[1].replace("1883", str(mosquitto.start().port))
+    signals = json.loads(examples("events.md", "json")[2])
+    with (
+        subprocess.Popen([sys.executable, "-c", program]) as dimmer,
+        Subscriber(mosquitto, "lamp/#") as lamp,
+        Publisher(MqttSettings(mosquitto.url), "desk") as device,
+    ):
+        try:
+            device.send_signals({"t": 0, "faces": []})
+            for roll, brightness in ((25, "100"), (-25, "0")):
+                signals["faces"][0]["roll"] = roll
+
+                def reached(wanted=brightness):
+                    signals["t"] += 0.1
+                    device.send_signals(signals)
+                    return lamp.last("lamp/brightness/set") == wanted
+
+                eventually(reached)
+        finally:
+            dimmer.kill()

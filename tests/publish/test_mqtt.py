@@ -3,6 +3,7 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,7 @@ from mien.errors import MienError
 from mien.events import EVENT_TYPES
 from mien.publish import mqtt
 from mien.publish.mqtt import Publisher
-from mien.publish.subscriber import read_health
+from mien.publish.subscriber import check_broker, read_health
 from mien.settings.mqtt import MqttSettings
 from tests.support.brokers import Broker, Gate, Subscriber, eventually, validate
 from tests.support.stand_ins import make_event
@@ -32,7 +33,7 @@ def test_events_go_to_their_topics_and_only_states_are_retained(broker):
     with Subscriber(broker) as early, Publisher(settings, "desk") as publisher:
         for event in events:
             publisher.send(event)
-        publisher.set_state((True, "fear", ("mouth",)))
+        publisher.set_state((True, "fear", ("mouth",), ("tilt_left",), 2))
         publisher.set_health({"camera": "streaming"})
         publisher.set_enabled(True)
         publisher.flush()
@@ -53,6 +54,8 @@ def test_events_go_to_their_topics_and_only_states_are_retained(broker):
         "present": True,
         "expression": "fear",
         "occluded": ["mouth"],
+        "held": ["tilt_left"],
+        "faces": 2,
     }
 
 
@@ -125,12 +128,12 @@ def test_the_will_says_offline_and_reconnecting_restores_the_state(broker):
     with Gate(broker) as gate, Subscriber(broker) as subscriber:
         gate.open()
         with Publisher(MqttSettings(gate.url, max_event_age=0.5), "desk") as publisher:
-            publisher.set_state((True, "happiness", ()))
+            publisher.set_state((True, "happiness", (), (), 1))
             publisher.flush()
             gate.shut()
             eventually(lambda: subscriber.last("mien/desk/status") == "offline")
-            publisher.send(make_event(1, "happiness", "end"))
-            publisher.set_state((True, None, ()))
+            publisher.send(make_event(1))
+            publisher.set_state((True, None, (), (), 1))
             eventually(lambda: publisher.dropped == 1)
             gate.open()
             eventually(lambda: subscriber.last("mien/desk/status") == "online")
@@ -178,12 +181,12 @@ def test_killing_the_broker_twenty_times_leaves_no_event_uncounted(tmp_path, mon
                 publisher.send(make_event(sent := sent + 1))
                 eventually(lambda: publisher.dropped and not publisher.pending)
         dropped = publisher.dropped
-    assert received == sorted(received)
-    missing = sent - len(set(received))
+    assert received == sorted(set(received))
+    missing = sent - len(received)
     assert 0 < missing <= dropped <= missing + kills  # a kill can lose one acknowledgement
 
 
-def test_a_frozen_broker_is_given_up_and_holds_one_late_event_at_most(broker):
+def test_a_frozen_broker_is_given_up_and_passes_nothing_on_late(broker):
     settings = MqttSettings(broker.url, max_event_age=0.5)
     with Subscriber(broker) as subscriber, Publisher(settings, "desk") as publisher:
         publisher.flush()
@@ -196,7 +199,7 @@ def test_a_frozen_broker_is_given_up_and_holds_one_late_event_at_most(broker):
         eventually(lambda: publisher.connected)
         publisher.send(make_event(50))
         eventually(lambda: 50 in [event["seq"] for event in subscriber.events()])
-    assert {event["seq"] for event in subscriber.events()} <= {0, 50}
+    assert {event["seq"] for event in subscriber.events()} == {50}
 
 
 def test_an_error_while_handling_a_message_does_not_end_publishing(broker):
@@ -208,7 +211,11 @@ def test_an_error_while_handling_a_message_does_not_end_publishing(broker):
         raise RuntimeError("a bug")
 
     settings = MqttSettings(broker.url, max_event_age=60)
-    with Subscriber(broker) as subscriber, Publisher(settings, "desk", on_switch=fail) as publisher:
+    listener = SimpleNamespace(switch=fail)
+    with (
+        Subscriber(broker) as subscriber,
+        Publisher(settings, "desk", listener=listener) as publisher,
+    ):
         publisher.flush()
         subscriber.publish("mien/desk/enabled/set", "OFF")
         eventually(lambda: calls)
@@ -229,7 +236,7 @@ def test_a_replay_under_the_services_name_leaves_the_service_online(broker):
     def replay_as(device):
         status, state = f"mien/{device}/status", f"mien/{device}/state"
         with Subscriber(broker, f"mien/{device}/#") as seen, Publisher(settings, device) as service:
-            service.set_state((True, "fear", ()))
+            service.set_state((True, "fear", (), (), 1))
             service.flush()
             with Publisher(settings, device, lossless=True) as replay:
                 replay.flush()
@@ -238,18 +245,105 @@ def test_a_replay_under_the_services_name_leaves_the_service_online(broker):
             eventually(lambda: seen.last(state)["expression"] == "fear")
 
     settings = MqttSettings(broker.url)
-    for number in range(100):  # amqtt loses one goodbye in forty unless we wait for its echo
+    for number in range(100 if broker.kind == "amqtt" else 3):
+        # amqtt loses one goodbye in forty unless we wait for its echo
         replay_as(f"desk-{number}")
 
 
-@pytest.mark.parametrize(("retained", "obeyed"), [("ON", set()), ("OFF", {False})])
-def test_a_retained_command_can_only_turn_the_camera_off(broker, retained, obeyed):
-    requests = []
-    with Subscriber(broker) as subscriber:
-        subscriber.publish("mien/desk/enabled/set", retained, retain=True)
-        with Publisher(MqttSettings(broker.url), "desk", on_switch=requests.append) as publisher:
+PUBREC, PUBREL, PUBCOMP = b"\x50", b"\x62", b"\x70"
+
+
+@pytest.mark.parametrize(
+    ("lost", "arrivals", "counted"),
+    [(b"\x34", 1, 0), (PUBREC, 1, 0), (PUBREL, 0, 1), (PUBCOMP, 1, 1)],
+    ids=["publish", "pubrec", "pubrel", "pubcomp"],
+)
+def test_a_link_that_breaks_at_any_step_repeats_no_nod(mosquitto, lost, arrivals, counted):
+    with Gate(mosquitto.start()) as gate, Subscriber(mosquitto) as subscriber:
+        gate.open()
+        with Publisher(MqttSettings(gate.url, max_event_age=60), "desk") as publisher:
             publisher.flush()
-            for payload in (b"\xff\xfe", "toggle", "off\n", " On"):
-                subscriber.publish("mien/desk/enabled/set", payload)
-            eventually(lambda: requests[-2:] == [False, True])
-    assert set(requests[:-2]) == obeyed
+            gate.cut_at = lambda data: data.startswith(lost)
+            publisher.send(make_event(1))
+            publisher.send(make_event(2))
+            eventually(lambda: 2 in [event["seq"] for event in subscriber.events()])
+            assert (gate.cut_at, publisher.dropped) == (None, counted)
+    assert [event["seq"] for event in subscriber.events()] == [1] * arrivals + [2]
+
+
+def test_a_lossless_publisher_owns_up_to_an_event_in_doubt(mosquitto):
+    with Gate(mosquitto.start()) as gate:
+        gate.open()
+        with Publisher(MqttSettings(gate.url), "desk", lossless=True) as publisher:
+            publisher.flush()
+            gate.cut_at = lambda data: data.startswith(PUBREL)
+            publisher.send(make_event())
+            with pytest.raises(MienError, match="1 event was not acknowledged"):
+                publisher.flush()
+
+
+def test_a_broker_without_qos_2(mosquitto):
+    mosquitto.extra.append("max_qos 1")
+    settings = MqttSettings(mosquitto.start().url, qos=1)
+    with Subscriber(mosquitto) as subscriber, Publisher(settings, "desk") as publisher:
+        publisher.send(make_event())
+        eventually(subscriber.events)
+
+
+def test_an_outage_leaves_whole_episodes_or_none(mosquitto):
+    def send(episode, *phases):
+        for phase in phases:
+            publisher.send(make_event(1, "happiness", phase, episode=episode))
+
+    with Gate(mosquitto.start()) as gate, Subscriber(mosquitto) as subscriber:
+        gate.open()
+        with Publisher(MqttSettings(gate.url, max_event_age=0.5), "desk") as publisher:
+            publisher.flush()
+            send("seen", "begin")
+            publisher.flush()
+            gate.shut()
+            send("seen", "apex", "end")
+            send("unseen", "begin")
+            eventually(lambda: publisher.dropped == 2)
+            gate.open()
+            publisher.flush()
+            send("unseen", "apex", "end")
+            publisher.flush()
+        eventually(lambda: subscriber.last("mien/desk/status") == "offline")
+    heard = [(event["episode"], event["phase"]) for event in subscriber.events()]
+    assert heard == [("seen", "begin"), ("seen", "end")]
+
+
+def test_signals_are_neither_queued_nor_retained_nor_piled_on_a_frozen_broker(mosquitto):
+    def offer(t):
+        publisher.send_signals({"t": t, "faces": []})
+        time.sleep(0.02)
+
+    with Gate(mosquitto.start()) as gate, Subscriber(mosquitto, "mien/desk/signals") as subscriber:
+        with Publisher(MqttSettings(gate.url), "desk") as publisher:
+            offer(0)
+            gate.open()
+            eventually(lambda: offer(1) or subscriber.messages)
+            mosquitto.freeze()
+            for _ in range(100):
+                offer(2)
+            mosquitto.thaw()
+            eventually(lambda: offer(3) or subscriber.last("mien/desk/signals")["t"] == 3)
+        times = [json.loads(text)["t"] for text in subscriber.texts("mien/desk/signals")]
+    assert 0 not in times
+    assert times.count(2) <= (mqtt.PING_INTERVAL + mqtt.MAX_LAG) / 0.02 + 1
+    assert {(message.qos, message.retain) for message in subscriber.messages} == {(0, False)}
+
+
+@pytest.mark.parametrize("rules", [["read nothing"], ["read #"], ["write #"]])
+def test_an_access_list_that_swallows_events_is_a_failure(mosquitto, monkeypatch, rules):
+    monkeypatch.setattr(mqtt, "CLOSE_TIMEOUT", 0.3)
+    monkeypatch.setattr(mqtt, "ECHO_TIMEOUT", 0.1)
+    settings = MqttSettings(mosquitto.restrict(*rules).start().url)
+    cure = "read and write mien/desk/# in the access list"
+    with Publisher(settings, "desk", lossless=True) as publisher:
+        publisher.send(make_event())
+        with pytest.raises(MienError, match=cure):
+            publisher.flush()
+    with pytest.raises(MienError, match=cure):
+        check_broker(settings, "desk")

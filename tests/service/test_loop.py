@@ -1,72 +1,21 @@
+import itertools
+import json
 import logging
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 import trustme
 
-from mien.publish import mqtt
-from mien.publish.loopback import free_port, loopback_broker
-from mien.service import feed, health, loop, monitor
-from mien.service.feed import Feed
-from mien.service.loop import Service
-from mien.settings import Settings
-from mien.settings.mqtt import MqttSettings, parse_url
+from mien.publish.loopback import free_port
+from mien.service import health
+from mien.settings import SignalSettings
 from mien.source.live import CameraStuckError
 from tests.support.brokers import Gate, Subscriber, eventually
-from tests.support.stand_ins import SmilingSensor, Socket
-
-VISIT = ["face_found", "happiness begin", "happiness end", "face_lost"]
-
-
-@pytest.fixture(autouse=True)
-def quick_clocks(monkeypatch, tmp_path):
-    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path / "state"))
-    monkeypatch.setattr(health, "THERMOMETER", tmp_path / "temp")
-    monkeypatch.setattr(monitor, "TICK", 0.05)
-    monkeypatch.setattr(loop, "TICK", 0.05)
-    monkeypatch.setattr(feed, "FIRST_RETRY", 0.02)
-    monkeypatch.setattr(feed, "LAST_RETRY", 0.05)
-    monkeypatch.setattr(mqtt, "LOGIN_RETRY", 0.1)
-
-
-@pytest.fixture
-def listener():
-    """A subscriber on the demo's broker, for the tests that are not about the broker."""
-    with loopback_broker() as url, Subscriber(parse_url(url)) as subscriber:
-        subscriber.url = url
-        yield subscriber
-
-
-@contextmanager
-def running(url, camera=None, preview=None, **mqtt_settings):
-    device = SimpleNamespace(camera=camera or Socket(), sensor=SmilingSensor(), printed=[])
-    settings = Settings(device="desk", mqtt=MqttSettings(url, **mqtt_settings))
-    source = Feed(device.camera.open)
-    service = Service(settings, source, device.sensor, device.printed.append, preview)
-    with ThreadPoolExecutor(1) as pool:
-        device.outcome = pool.submit(service.run)
-        try:
-            yield device
-        finally:
-            service.stop()
-        device.outcome.result()
-
-
-def names(subscriber):
-    return [f"{e['event_type']} {e.get('phase', '')}".strip() for e in subscriber.events()]
-
-
-def health_with(subscriber, **wanted):
-    def matching():
-        report = subscriber.last("mien/desk/health")
-        return wanted.items() <= report.items() and report
-
-    return eventually(matching)
+from tests.support.service import VISIT, health_with, names, running
+from tests.support.stand_ins import Socket
 
 
 def test_a_stop_ends_open_episodes_and_then_says_offline(broker):
@@ -262,3 +211,23 @@ def test_a_bad_certificate_is_tried_until_it_is_good(idle_broker, tmp_path, capl
         idle_broker.start(certificate=authority.issue_cert("127.0.0.1"))
         with Subscriber(idle_broker, ca_file=ca_file) as subscriber:
             assert_all_counted_as_dropped(device, subscriber)
+
+
+def test_off_is_heard_while_a_stream_takes_its_time_to_start(listener):
+    camera = Socket()
+    camera.ready = False
+    with running(listener.url, camera) as device:
+        eventually(lambda: camera.opened)
+        listener.publish("mien/desk/enabled/set", "OFF")
+        eventually(lambda: camera.closed)
+    assert (camera.opened, device.sensor.times) == (1, [])
+
+
+@pytest.mark.parametrize("rate", [0, 10, 25])
+def test_signals_keep_their_rate_by_the_sources_clock(listener, rate):
+    camera = Socket()
+    camera.clock = (n / 30 + 0.004 * (n % 2) for n in itertools.count()).__next__
+    with running(listener.url, camera, sections={"signals": SignalSettings(rate)}) as device:
+        eventually(lambda: len(device.sensor.times) > 130)
+    sent = [json.loads(text)["t"] for text in listener.texts("mien/desk/signals")]
+    assert sum(1 <= t < 4 for t in sent) == pytest.approx(3 * rate, abs=1)

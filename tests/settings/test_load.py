@@ -1,13 +1,13 @@
 import dataclasses
 import re
 import socket
-from importlib.resources import files
 from operator import attrgetter
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from mien import SwitchSettings, shipped
 from mien.errors import MienError
 from mien.settings import Settings, load, reader
 from mien.settings.mqtt import check_name, parse_url, to_name
@@ -15,7 +15,7 @@ from mien.validation import keys, show
 from tests.support.examples import DOCS, examples
 
 KEYS = list(keys(Settings))
-SHIPPED = files("mien").joinpath("systemd/mien.toml").read_text()
+SHIPPED = (shipped.folder("systemd") / "mien.toml").read_text()
 TYPED = """# café
 device = "desk"
 [mqtt]
@@ -48,24 +48,28 @@ def test_the_shipped_file_changes_nothing(loads):
 
 
 def test_the_shipped_file_shows_every_setting_with_its_default(loads):
-    uncommented = re.sub(r"(?m)^#(?=\w+ = )", "", SHIPPED).replace("mqtt://l", "mqtts://l")
-    assert all(reader._line_of(key, uncommented) for key in KEYS)
-    loaded, defaults = loads(uncommented), Settings()
-    for key in set(KEYS) - {"device", "mqtt.url"}:
+    uncommented = re.sub(r"(?m)^#(?=\w+ = |\[)", "", SHIPPED).replace("mqtt://l", "mqtts://l")
+    loaded, defaults, tables = loads(uncommented), Settings(), {"switches", "taught.moves"}
+    assert all(reader._line_of(key, uncommented) for key in set(KEYS) - tables)
+    for key in set(KEYS) - {"device", "mqtt.url"} - tables:
         default = attrgetter(key)(defaults)
         assert default is None or attrgetter(key)(loaded) == default, key
+    assert loaded.switches == {"wink_left": defaults.switch("wink_left")}
+    assert loaded.taught.moves == {"pucker": SwitchSettings()}
 
 
 def test_the_manual_has_every_setting_with_its_default_and_limits():
     rows = re.findall(
-        r"(?m)^\| `([a-z_.]+)` \| (.*?) \| (.*?) \|", (DOCS / "settings.md").read_text()
+        r"(?m)^\| `([a-z][\w.]+)` \| (.*?) \| (.*?) \|", (DOCS / "settings.md").read_text()
     )
-    assert sorted(key for key, *_ in rows) == sorted(KEYS)
-    for key, default, accepts in (row for row in rows if row[0] != "device"):
-        section, name = key.split(".")
-        field = next(f for f in dataclasses.fields(getattr(Settings(), section)) if f.name == name)
+    wanted = {*KEYS, *keys(SwitchSettings, "switches.NAME.")} - {"switches"}
+    assert sorted(key for key, *_ in rows) == sorted(wanted)
+    for key, default, accepts in (row for row in rows if row[0] not in ("device", "taught.moves")):
+        section, *_, name = key.split(".")
+        kind = SwitchSettings if section == "switches" else getattr(Settings(), section)
+        field = next(f for f in dataclasses.fields(kind) if f.name == name)
         assert field.default is None or default == f"`{show(field.default)}`", key
-        if "limits" in field.metadata:
+        if "limits" in field.metadata and not key.endswith("_zones"):
             assert accepts == "{} to {}".format(*field.metadata["limits"]), key
 
 
@@ -109,6 +113,9 @@ def test_a_file_as_notepad_saves_it(loads, encoding, line_end):
         ("[face]\nmirrored = True", "in lower case"),
         ("[camera]\nrotation = 45", "must be one of 0, 90, 180, 270"),
         ("[camera]\nrotation = -90", "did you mean 270?"),
+        ("[switches.nod]\ncooldwn = 1", "line 2: switches.nod.cooldwn is not a setting; did you"),
+        ("[switches.wink]", 'did you mean "wink_left"?'),
+        ("[switches]\nnod = false", "switches.nod is a section"),
         ('[preview]\ntoken = "short"', "line 2: preview.token needs 16 or more"),
         ('[preview]\nhost = "0.0.0.0"', "preview.token must be set"),
         ("[camera]\nrotation = false", "must be one of"),

@@ -16,7 +16,7 @@ import jsonschema
 import paho.mqtt.client as paho
 import pytest
 
-from mien.events import EVENT_TYPES
+from mien.events import KINDS as EVENT_KINDS
 from mien.publish.loopback import HOST, free_port
 from tests.support.programs import require
 
@@ -54,6 +54,7 @@ class Broker:
     def __init__(self, kind, folder):
         self.kind, self.folder, self.port = kind, folder, free_port()
         self.url = f"mqtt://{HOST}:{self.port}"
+        self.extra = []  # more lines for Mosquitto's configuration
         self._process = None
 
     def __enter__(self):
@@ -70,6 +71,12 @@ class Broker:
         command = (self._amqtt if self.kind == "amqtt" else self._mosquitto)(login, pem)
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         eventually(self._listening)
+        return self
+
+    def restrict(self, *rules):
+        """Before starting: Mosquitto's access list for clients without a login."""
+        (self.folder / "acl").write_text("".join(f"topic {rule}\n" for rule in rules))
+        self.extra.append(f"acl_file {self.folder / 'acl'}")
         return self
 
     def kill(self):
@@ -89,7 +96,7 @@ class Broker:
             return probe.connect_ex((HOST, self.port)) == 0
 
     def _mosquitto(self, login, pem):
-        lines = [f"user {getpass.getuser()}", "set_tcp_nodelay true", "max_queued_messages 0"]
+        lines = [f"user {getpass.getuser()}", "set_tcp_nodelay true", "max_queued_messages 99999"]
         lines += [f"listener {self.port} {HOST}", f"allow_anonymous {str(not login).lower()}"]
         if login:
             passwords = self.folder / "passwords"
@@ -98,7 +105,7 @@ class Broker:
             lines.append(f"password_file {passwords}")
         if pem:
             lines += [f"certfile {pem}", f"keyfile {pem}"]
-        (self.folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
+        (self.folder / "mosquitto.conf").write_text("\n".join(lines + self.extra) + "\n")
         return [require("mosquitto"), "-c", self.folder / "mosquitto.conf"]
 
     def _amqtt(self, login, pem):
@@ -122,6 +129,13 @@ class Broker:
 def idle_broker(request, tmp_path):
     """Each kind of broker, not yet started."""
     with Broker(request.param, tmp_path) as broker:
+        yield broker
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    """Not yet started."""
+    with Broker("mosquitto", tmp_path) as broker:
         yield broker
 
 
@@ -169,7 +183,7 @@ class Subscriber:
     def last(self, topic):
         """The newest payload: text, or for state and health an object checked by its schema."""
         name, texts = topic.rpartition("/")[2], self.texts(topic)
-        if name in ("state", "health"):
+        if name in ("state", "health", "signals"):
             return validate(json.loads(texts[-1]), name) if texts else {}
         return texts[-1] if texts else None
 
@@ -177,7 +191,7 @@ class Subscriber:
         return [
             json.loads(message.payload)
             for message in list(self.messages)
-            if message.topic.startswith(root) and message.topic.rpartition("/")[2] in EVENT_TYPES
+            if message.topic.startswith(root) and message.topic.rpartition("/")[2] in EVENT_KINDS
         ]
 
 
@@ -185,12 +199,13 @@ class Gate:
     """A port that refuses until opened, and then leads to the broker.
 
     It lets a test's subscriber reach a restarted broker before the device does.
+    Set `cut_at` to a test of the bytes that pass, and it once breaks the link instead.
     """
 
     def __init__(self, broker):
         self._target, self._port = (HOST, broker.port), free_port()
         self.url = f"mqtt://{HOST}:{self._port}"
-        self._open, self._thread = False, None
+        self._open, self._thread, self.cut_at = False, None, None
 
     def __enter__(self):
         return self
@@ -217,16 +232,18 @@ class Gate:
                     near, far = listener.accept()[0], socket.socket()
                     far.connect_ex(self._target)
                     peers |= {near: far, far: near}
-                elif not _pass_on(ready, peers[ready]):
+                elif not self._pass_on(ready, peers[ready]):
                     peers.pop(peers[ready]).close()
                     peers.pop(ready).close()
         for each in (listener, *peers):
             each.close()
 
-
-def _pass_on(source, target):
-    with suppress(OSError):
-        data = source.recv(65536)
-        target.sendall(data)
-        return bool(data)
-    return False
+    def _pass_on(self, source, target):
+        with suppress(OSError):
+            data = source.recv(65536)
+            if self.cut_at and self.cut_at(data):
+                self.cut_at = None
+                return False
+            target.sendall(data)
+            return bool(data)
+        return False

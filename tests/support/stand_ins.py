@@ -8,12 +8,13 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.events import EVENT_TYPES, Event
+from mien.publish.mqtt import NOBODY
 from mien.source.camera_settings import CameraSettings
 from mien.source.live import Camera
 
 
 def make_event(seq=1, event_type="nod", phase=None, device="desk", **fields):
-    kind = next(kind for kind, names in EVENT_TYPES.items() if event_type in names)
+    kind = next((kind for kind, names in EVENT_TYPES.items() if event_type in names), "taught")
     usual = {"source": "pi", "time": "2027-01-05T09:30:12.480Z", "t": 0.73, "confidence": 0.93}
     return Event(
         id=uuid.uuid4().hex,
@@ -23,9 +24,19 @@ def make_event(seq=1, event_type="nod", phase=None, device="desk", **fields):
         kind=kind,
         event_type=event_type,
         phase=phase,
-        episode="a41b" if phase else None,
-        **usual | fields,
+        **usual | {"episode": phase and "a41b"} | fields,
     )
+
+
+class Commanded:
+    """A listener that notes the switch's positions."""
+
+    def __init__(self):
+        self.positions = []
+
+    def switch(self, on):
+        self.positions.append(on)
+        return True
 
 
 class Socket:
@@ -34,6 +45,7 @@ class Socket:
     def __init__(self):
         self.fault = None
         self.opened = self.closed = 0
+        self.ready, self.clock = True, time.monotonic
 
     def open(self):
         if self.fault:
@@ -50,11 +62,15 @@ class _Camera(Camera):
         super().__init__("pi", CameraSettings())
         self._socket = socket
 
+    def ready(self, timeout):
+        time.sleep(0 if self._socket.ready else timeout)
+        return self._socket.ready
+
     def _capture(self, timeout):
         if self._socket.fault:
             raise self._socket.fault
         time.sleep(0.01)
-        return np.zeros((48, 64), np.uint8), time.monotonic()
+        return np.zeros((48, 64), np.uint8), self._socket.clock()
 
     def _release(self):
         self._socket.closed += 1
@@ -65,13 +81,14 @@ class SmilingSensor:
 
     def __init__(self):
         self.economy = self.nodding = self._smiling = False
-        self.times = []
+        self.times, self.moves, self.tuning = [], (), None
         self.before_update = lambda: None
         self._sequence = itertools.count(1)
 
     def update(self, image, t):
         self.before_update()
         self.times.append(t)
+        self.shape = image.shape
         if not self._smiling:
             self._smiling = True
             return [self._event("face_found"), self._event("happiness", "begin")]
@@ -84,7 +101,13 @@ class SmilingSensor:
         return [self._event("happiness", "end"), self._event("face_lost")]
 
     def state(self):
-        return (True, "happiness", ("chin",)) if self._smiling else (False, None, ())
+        return (True, "happiness", ("chin",), (), 1) if self._smiling else NOBODY
+
+    def signals(self):
+        return {"t": self.times[-1], "faces": []}
+
+    def retune(self, tuning):
+        self.tuning = tuning
 
     def _event(self, event_type, phase=None):
         return make_event(next(self._sequence), event_type, phase)

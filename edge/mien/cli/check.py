@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from mien import settings
-from mien.errors import MienError, redact
+from mien.errors import MienError
+from mien.recognise.settings import SwitchSettings
+from mien.service.live_settings import LiveSettings
 from mien.service.player import find_clip
-from mien.source.camera import is_camera
-from mien.validation import keys, show
+from mien.service.state import find_state
+from mien.source.names import is_camera, public_name
+from mien.validation import show
 
-_SECRETS = ("mqtt.password", "preview.token")
+_SECRETS = ("mqtt.password", "camera.password", "preview.token")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,12 +40,27 @@ def run(args: argparse.Namespace) -> int:
     loaded, defaults = settings.load(file), settings.Settings()
     _check_what_it_names(loaded, file)
     print("# The settings are valid. Those that differ from the defaults:")
-    for key in keys(settings.Settings):
-        value = attrgetter(key)(loaded)
-        if value != attrgetter(key)(defaults):
-            shown = "***" if key in _SECRETS else loaded.mqtt.broker if key == "mqtt.url" else value
-            print(f"{key} = {redact(show(shown))}")
+    usual = dict(_flatten(asdict(defaults)))
+    shown = dict.fromkeys(_SECRETS, "***") | {
+        "mqtt.url": str(loaded.mqtt.broker),
+        "camera.source": public_name(loaded.camera.source),
+    }
+    for key, value in _flatten(asdict(loaded)):
+        if value != usual.get(key, getattr(SwitchSettings, key.rpartition(".")[2], None)):
+            print(f"{key} = {show(shown.get(key, value))}")
+    if changes := LiveSettings(loaded, find_state(loaded.device, file).path).changes:
+        print("# These were changed while mien ran, and count instead:")
+        for key, value in changes.items():
+            print(f"# {key} = {show(value)}")
     return 0
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
 
 
 def _check_what_it_names(loaded: settings.Settings, file: Path) -> None:

@@ -14,14 +14,18 @@ from pathlib import Path
 import numpy as np
 
 from mien import speed
-from mien.cli import load_settings, settings_file
-from mien.errors import MienError
+from mien.cli import settings_file
+from mien.cli.arguments import load_settings
+from mien.errors import MienError, redact
 from mien.publish.subscriber import check_broker, read_health
 from mien.sensor import Sensor
 from mien.service.health import read_temperature
+from mien.service.privacy import PrivacySwitch
+from mien.service.state import find_state, instance
 from mien.settings import PASSWORD_FILE, Settings
 from mien.source.camera import is_camera, open_camera
 from mien.source.clip import Clip
+from mien.source.names import CAMERAS
 
 MONITORS = Path("/sys/class/hwmon")
 TRIAL_SECONDS = 1.5  # long enough for the exposure to settle
@@ -31,19 +35,20 @@ MAX_LOAD = 0.85  # of one core
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--source", help="the camera to try: pi, usb or a path under /dev")
+    parser.add_argument("--source", help=f"the camera to try: {CAMERAS}")
 
 
 def run(args: argparse.Namespace) -> int:
     file = settings_file(args.config)
     try:
-        settings = load_settings(args)
+        load_settings(args)
     except MienError as error:
         _print("FAIL", "settings", f"{error} (the other checks need the settings)")
         return 1
+    settings: Settings = args.settings
     _print("ok", "settings", f"{file or 'the defaults'}, for the device {settings.device}")
     results = [
-        _report("service", _service),
+        _report("service", partial(_service, file)),
         _report("camera", partial(_camera, settings, args.source, file)),
         _report("broker", partial(_broker, settings, file)),
         _report("board", partial(_board, settings)),
@@ -63,48 +68,58 @@ def _report(name: str, check: Callable[[], str]) -> bool:
 
 
 def _print(verdict: str, name: str, finding: str) -> None:
-    print(f"{verdict:4}  {name:8}  {finding}", flush=True)
+    print(f"{verdict:4}  {name:8}  {redact(finding)}", flush=True)
 
 
-def _unit() -> dict[str, str]:
+def _unit_name(file: Path | None) -> str:
+    return f"mien@{name}" if (name := instance(file)) else "mien"
+
+
+def _unit(file: Path | None) -> dict[str, str]:
     """What systemd knows of the installed service; nothing where there is none."""
     if not shutil.which("systemctl"):
         return {}
     wanted = "--property=LoadState,ActiveState,SubState,StatusText"
-    shown = subprocess.run(["systemctl", "show", "mien", wanted], capture_output=True, text=True)
+    command = ["systemctl", "show", _unit_name(file), wanted]
+    shown = subprocess.run(command, capture_output=True, text=True)
     unit = dict(line.split("=", 1) for line in shown.stdout.splitlines())
     return unit if unit.get("LoadState") == "loaded" else {}
 
 
-def _service() -> str:
-    unit = _unit()
+def _service(file: Path | None) -> str:
+    unit, name = _unit(file), _unit_name(file)
     if not unit:
         return "not installed here; `mien run` runs it in a terminal"
     if unit["ActiveState"] == "failed" or unit["SubState"].startswith("auto-restart"):
-        raise MienError("it keeps stopping; `journalctl -u mien -n 20` says why")
+        raise MienError(f"it keeps stopping; `journalctl -u {name} -n 20` says why")
     if unit["ActiveState"] == "inactive":
-        return "stopped; `sudo systemctl start mien` starts it"
+        return f"stopped; `sudo systemctl start {name}` starts it"
     return unit["SubState"]
 
 
 def _camera(settings: Settings, chosen: str | None, file: Path | None) -> str:
     """Only one process can hold a camera, so a running service is asked instead."""
     source = chosen or settings.camera.source
-    if source == settings.camera.source and (finding := _camera_of_service(settings)):
+    if source == settings.camera.source and (finding := _camera_of_service(settings, file)):
         return finding
     if is_camera(source):
+        switch = PrivacySwitch(find_state(settings.device, file))
+        if switch.problem:
+            raise MienError(switch.problem)
+        if not switch.enabled:
+            return _left_alone(settings)
         return _try_camera(source, settings)
     folder = file.parent if file and not chosen else Path()
     with Clip(folder / os.path.expanduser(source)) as clip:
         return f"the clip {source}, at {clip.fps:.3g} fps"
 
 
-def _camera_of_service(settings: Settings) -> str | None:
+def _camera_of_service(settings: Settings, file: Path | None) -> str | None:
     health = None
     with suppress(MienError):  # the broker has a check of its own
         health = read_health(settings.mqtt, settings.device)
     if health is None:
-        unit = _unit()
+        unit = _unit(file)
         if unit.get("ActiveState") != "active":
             return None
         status = unit["StatusText"].split(". ")[0] or "camera starting"
@@ -113,10 +128,16 @@ def _camera_of_service(settings: Settings) -> str | None:
         return f"the service says: {status}"
     if health.get("camera") == "failed":
         raise MienError(f"the service says: {health.get('camera_problem')}")
+    if problems := health.get("problems"):
+        raise MienError(f"the service says: {'. '.join(map(str, problems))}")
     if health.get("camera") == "off":
-        topic = f"{settings.mqtt.prefix}/{settings.device}/enabled/set"
-        return f"left alone, as the privacy switch is off; send ON to {topic} to resume"
+        return _left_alone(settings)
     return f"held by the service: {health.get('camera')} at {health.get('fps')} fps"
+
+
+def _left_alone(settings: Settings) -> str:
+    topic = f"{settings.mqtt.prefix}/{settings.device}/enabled/set"
+    return f"left alone, as the privacy switch is off; send ON to {topic} to resume"
 
 
 def _try_camera(source: str, settings: Settings) -> str:
@@ -142,7 +163,7 @@ def _broker(settings: Settings, file: Path | None) -> str:
     locked = password and password.exists() and not os.access(password, os.R_OK)
     if locked and settings.mqtt.broker.username and not settings.mqtt.broker.password:
         raise MienError(f"only root can read {password}; run `sudo mien doctor`")
-    return check_broker(settings.mqtt)
+    return check_broker(settings.mqtt, settings.device)
 
 
 def _board(settings: Settings) -> str:

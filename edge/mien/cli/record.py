@@ -9,10 +9,15 @@ import math
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.service.privacy import refuse_while_off
+from mien.service.state import StateFolder
 from mien.source.camera import Camera, open_camera
+from mien.source.names import CAMERAS
 from mien.source.recording import Recording
 
 log = logging.getLogger(__name__)
+
+SWITCH_FRAMES = 10  # between looks at the privacy switch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seconds", type=float, default=math.inf, metavar="N", help="default: until Ctrl-C"
     )
-    parser.add_argument("--source", help="the camera: pi, usb or a path under /dev")
+    parser.add_argument("--source", help=f"the camera: {CAMERAS}")
 
 
 def run(args: argparse.Namespace) -> int:
     if not args.seconds > 0:
         raise MienError(f"--seconds {args.seconds:g} leaves nothing to record; give more than 0")
+    refuse_while_off(args.state)
     settings = args.settings.camera
     with (
         Recording(args.file, settings.fps) as recording,
@@ -33,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     ):
         log.info("recording %s; Ctrl-C stops", camera.description)
         try:
-            _record(camera, recording, args.seconds)
+            _record(camera, recording, args.seconds, args.state)
         finally:
             if recording.frames:
                 saved = f"{recording.seconds:.1f} s in {recording.path}"
@@ -43,7 +49,9 @@ def run(args: argparse.Namespace) -> int:
     return 0 if recording.frames else 1
 
 
-def _record(camera: Camera, recording: Recording, seconds: float) -> None:
+def _record(camera: Camera, recording: Recording, seconds: float, state: StateFolder) -> None:
     with contextlib.suppress(KeyboardInterrupt):
         while (frame := camera.read()).t < seconds:
             recording.write(frame)
+            if recording.frames % SWITCH_FRAMES == 0:  # a service on another camera may hear OFF
+                refuse_while_off(state)

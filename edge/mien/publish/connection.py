@@ -12,19 +12,21 @@ import socket
 import ssl
 import struct
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from mien.errors import MienError
-from mien.settings.mqtt import MqttSettings
+from mien.settings.mqtt import Broker, MqttSettings
 
 ANSWER_TIMEOUT = 5.0  # seconds that a broker has to answer anything
+ECHO_TIMEOUT = 1.0  # seconds more for a message of our own to come back
 KEEPALIVE = 15  # seconds; the broker sends our will after one and a half times this
 _LOGIN_REFUSALS = ("Not authorized", "Bad user name or password")
 _NO_LINGER = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
@@ -58,16 +60,43 @@ def retry_delays() -> Iterator[float]:
         yield 2.0
 
 
+def access_denied(broker: Broker, root: str, effect: str) -> str:
+    """A broker that speaks MQTT 3.1.1 acknowledges what its access list then throws away."""
+    user = broker.username or "clients without a login"
+    return f"{effect}; let {user} read and write {root}/# in the access list (ACL) of {broker}"
+
+
+class _Client(Client):
+    """Notes when a QoS 2 message is released to subscribers, for which paho has no callback."""
+
+    released: list[int]
+
+    def _send_pubrel(self, mid: int) -> MQTTErrorCode:
+        self.released.append(mid)
+        return super()._send_pubrel(mid)
+
+
 class Connection:
-    """Logged in once built. Every method may raise BrokerError, after which it is only closed."""
+    """Logged in once built. Every method may raise BrokerError, after which it is only closed.
+
+    For a `persistent` one, the broker keeps what arrives for `client_id` while it is away.
+    """
 
     def __init__(
-        self, settings: MqttSettings, client_id: str, will: tuple[str, str] | None = None
+        self,
+        settings: MqttSettings,
+        client_id: str,
+        will: tuple[str, str] | None = None,
+        *,
+        persistent: bool = False,
     ) -> None:
-        self.broker = settings.broker
-        self.acknowledged: list[int] = []  # numbers from `publish`; the caller empties these two
+        self.broker, self.persistent = settings.broker, persistent
+        self.released: list[int] = []  # numbers from `publish`; the caller empties these three
+        self.acknowledged: list[int] = []
         self.received: list[Message] = []
         self._verdicts: list[ReasonCode] = []
+        self._pings: list[float] = []  # when each that is not yet answered was sent
+        self._turn = threading.Lock()  # for `offer`
         self._client = self._new_client(client_id)
         if will:
             self._client.will_set(*will, qos=1, retain=True)
@@ -81,43 +110,86 @@ class Connection:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if failure is None:
-            self._client.disconnect()
-        if failure or self._client.socket():
-            self.abort()
+        self.close(in_order=failure is None)
 
-    def publish(self, topic: str, payload: str, retain: bool = False) -> int:
-        return self._client.publish(topic, payload, qos=1, retain=retain).mid
+    def close(self, in_order: bool) -> None:
+        if in_order:
+            with self._turn:
+                self._client.disconnect()
+        self.abort()
 
-    def subscribe(self, *topics: str) -> bool:
-        """Whether the broker granted them all."""
+    def publish(self, topic: str, payload: str, retain: bool = False, qos: int = 1) -> int:
+        with self._turn:
+            return self._client.publish(topic, payload, qos, retain).mid
+
+    def offer(self, topic: str, payload: str) -> None:
+        """Publish at QoS 0, unless it would have to wait. Any thread may call this, and `ping`."""
+        with self._turn:
+            if not self._client.want_write():
+                self._client.publish(topic, payload)
+
+    def ping(self) -> None:
+        """Ask for an answer that no access list withholds. `lag` says whether it has come."""
+        with self._turn:
+            self._pings.append(time.monotonic())
+            self._client.unsubscribe("mien")
+
+    def lag(self) -> float:
+        """Seconds for which a ping has gone unanswered."""
+        oldest = self._pings[:1]
+        return time.monotonic() - oldest[0] if oldest else 0.0
+
+    def subscribe(self, *topics: str, qos: int = 1) -> list[str]:
+        """Gives those that the broker refused."""
         self._verdicts.clear()
-        self._client.subscribe([(topic, 1) for topic in topics])
+        with self._turn:
+            self._client.subscribe([(topic, qos) for topic in topics])
         self.wait_until(lambda: bool(self._verdicts))
-        return not any(verdict.is_failure for verdict in self._verdicts)
+        refused = [t for t, end in zip(topics, self._verdicts, strict=False) if end.is_failure]
+        self._verdicts.clear()
+        return refused
 
-    def poll(self, timeout: float, wake: socket.socket | None = None) -> None:
-        """Do the network's work, after waiting until there is some or `wake` can be read."""
-        link = self._client.socket()
-        if link is not None:
-            buffered = isinstance(link, ssl.SSLSocket) and link.pending()
-            writers = [link] if self._client.want_write() else []
-            select.select([link, wake] if wake else [link], writers, [], 0 if buffered else timeout)
+    def catch_up(self) -> None:
+        """Receive all that the broker has for us, which it may hand over a few at a time."""
+        count, deadline = -1, time.monotonic() + ANSWER_TIMEOUT
+        while count < len(self.received) and time.monotonic() < deadline:
+            count = len(self.received)
+            self.ping()
+            self.wait_until(lambda: not self._pings)
+
+    def echoes(self, topic: str) -> bool:
+        """Whether an empty message on a subscribed topic comes back, as the access list decides."""
+        echo, before = Message(topic, b"", False), len(self.received)
+        number = self.publish(topic, "")
+        self.wait_until(lambda: number in self.acknowledged)
+        return self.wait_for(lambda: echo in self.received[before:], ECHO_TIMEOUT)
+
+    def poll(self, timeout: float) -> None:
+        wait([self], timeout)
+        self.work()
+
+    def work(self) -> None:
+        """Read and write what can be, without waiting."""
+        client = self._client
         try:
-            failed = (
-                self._client.loop_read() or self._client.loop_write() or self._client.loop_misc()
-            )
+            with self._turn:
+                failed = client.loop_read() or client.loop_write() or client.loop_misc()
         except (struct.error, KeyError, ValueError):  # paho's reactions to what is not MQTT
             raise self._ended() from None
         if failed:
             raise self._ended()
 
-    def wait_until(self, done: Callable[[], bool], timeout: float | None = None) -> None:
-        deadline = time.monotonic() + (timeout or ANSWER_TIMEOUT)
+    def wait_for(self, done: Callable[[], bool], timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
         while not done():
-            if time.monotonic() > deadline:
-                raise self.silent()
-            self.poll(0.2)
+            if (left := deadline - time.monotonic()) < 0:
+                return False
+            self.poll(min(left, 0.2))
+        return True
+
+    def wait_until(self, done: Callable[[], bool], timeout: float | None = None) -> None:
+        if not self.wait_for(done, timeout or ANSWER_TIMEOUT):
+            raise self.silent()
 
     def silent(self) -> BrokerError:
         return BrokerError(f"{self.broker} does not answer; check the broker and the network")
@@ -128,10 +200,14 @@ class Connection:
         if isinstance(link, socket.socket):
             with suppress(OSError):
                 link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
-            link.close()
+            with self._turn:
+                link.close()
 
     def _new_client(self, client_id: str) -> Client:
-        client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
+        client = _Client(
+            CallbackAPIVersion.VERSION2, client_id, not self.persistent, reconnect_on_failure=False
+        )
+        client.released, pings = self.released, self._pings
         client.connect_timeout = ANSWER_TIMEOUT
         client.max_inflight_messages = 0  # no queue of paho's own; callers set the pace
         if self.broker.username:
@@ -139,6 +215,7 @@ class Connection:
         verdicts, acknowledged, received = self._verdicts, self.acknowledged, self.received
         client.on_connect = lambda _c, _u, _flags, verdict, _p: verdicts.append(verdict)
         client.on_subscribe = lambda _c, _u, _number, granted, _p: verdicts.extend(granted)
+        client.on_unsubscribe = lambda *_: pings.__delitem__(slice(1))
         client.on_publish = lambda _c, _u, number, _r, _p: acknowledged.append(number)
         client.on_message = lambda _c, _u, m: received.append(
             Message(m.topic, bytes(m.payload), bool(m.retain))
@@ -165,7 +242,7 @@ class Connection:
         if refusal in _LOGIN_REFUSALS:
             cure = "check mqtt.username and the password"
             if not self.broker.password:
-                cure = "no password was given, or its file needs sudo to be read"
+                cure = "no password is known for that broker, or its file needs sudo to be read"
             return LoginError(f"{self.broker} refused the login of {self.broker.username}; {cure}")
         if refusal:
             return BrokerError(f"{self.broker} refused us ({refusal}); see the broker's log")
@@ -187,6 +264,21 @@ class Connection:
         if self.broker.tls and isinstance(error, ssl.SSLError | ConnectionError):
             return "broke off the TLS handshake; if that port is not encrypted, use mqtt://"
         return f"cannot be reached ({error.strerror or 'timed out'}); check address and network"
+
+
+def wait(links: list[Connection], timeout: float, bell: socket.socket | None = None) -> None:
+    """Until one of the connections has work to do, or `bell` can be read."""
+    readers: list[Any] = [bell] if bell else []
+    writers = []
+    for client in (link._client for link in links):
+        end = client.socket()
+        if end is None or (isinstance(end, ssl.SSLSocket) and end.pending()):
+            return
+        readers.append(end)
+        if client.want_write():
+            writers.append(end)
+    with suppress(OSError, ValueError):  # `offer` found it broken and closed it
+        select.select(readers, writers, [], timeout)
 
 
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:

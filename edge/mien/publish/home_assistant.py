@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from importlib.metadata import version
+import json
 from typing import Any
 
-from mien.events import CLASSES, EVENT_TYPES
+from mien.events import ACTIONS, CLASSES, EVENT_TYPES, GESTURES
+from mien.publish.controls import ARMING, RESET, Control, controls
+from mien.release import release
 from mien.settings.mqtt import MqttSettings
+
+Components = dict[str, dict[str, Any]]
 
 # Home Assistant ignores a message whose template gives nothing, so an episode fires once.
 _ONLY_BEGIN = "{{ value if value_json.phase == 'begin' else '' }}"
+_ONLY_BLINK = "{{ value if value_json.event_type == 'blink' else '' }}"
+_NO_BLINK = "{{ value if value_json.event_type != 'blink' else '' }}"
+_NO_ARMING = "no gesture"  # no move's name has a space
 # "None" is Home Assistant's word for unknown.
 _CURRENT_EXPRESSION = "{{ (value_json.expression or 'neutral') if value_json.present else None }}"
 _ICONS = {
@@ -17,54 +24,73 @@ _ICONS = {
     "gesture": "mdi:head-sync-outline",
     "action": "mdi:eye-outline",
     "presence": "mdi:account-arrow-right-outline",
+    "blink": "mdi:eye-closed",
+    "taught": "mdi:school-outline",
 }
 
 
-def birth_topic(settings: MqttSettings) -> str:
-    """Where Home Assistant says `online` when it starts."""
-    return f"{settings.discovery_prefix}/status"
+class Discovery:
+    def __init__(self, settings: MqttSettings, device: str) -> None:
+        self._root, self._device = f"{settings.prefix}/{device}", device
+        self._id = self._root.replace("/", "_")
+        self._platforms: dict[str, str] = {}  # of every component announced so far
+        self.topic = f"{settings.discovery_prefix}/device/{self._id}/config"
+        self.birth_topic = f"{settings.discovery_prefix}/status"  # `online` when it starts
+
+    def describe(self, moves: tuple[str, ...] = (), tunable: bool = True) -> dict[str, Any]:
+        """The payload, for a device with these taught moves."""
+        root = self._root
+        components = _events(root, moves) | _states(root) | _diagnostics(root)
+        if tunable:
+            components |= _configuration(root, moves)
+        self._platforms |= {name: each["platform"] for name, each in components.items()}
+        # A component that is nothing but its platform is removed.
+        removed = {name: {"platform": platform} for name, platform in self._platforms.items()}
+        return {
+            "device": {
+                "identifiers": [self._id],
+                "name": f"mien {self._device}",
+                "manufacturer": "mien",
+                "model": "Face sensor",
+                "sw_version": release(),
+            },
+            "origin": {"name": "mien", "sw_version": release()},
+            "availability_topic": f"{root}/status",
+            "qos": 1,
+            "components": removed
+            | {name: {**c, "unique_id": f"{self._id}_{name}"} for name, c in components.items()},
+        }
 
 
-def discovery(settings: MqttSettings, device: str) -> tuple[str, dict[str, Any]]:
-    """The topic and the payload."""
-    root = f"{settings.prefix}/{device}"
-    device_id = root.replace("/", "_")
-    release = version("mien")
-    components = {**_events(root), **_states(root), **_diagnostics(root)}
-    return f"{settings.discovery_prefix}/device/{device_id}/config", {
-        "device": {
-            "identifiers": [device_id],
-            "name": f"mien {device}",
-            "manufacturer": "mien",
-            "model": "Face sensor",
-            "sw_version": release,
-        },
-        "origin": {"name": "mien", "sw_version": release},
-        "availability_topic": f"{root}/status",
-        "qos": 1,
-        "components": {
-            name: {**component, "unique_id": f"{device_id}_{name}"}
-            for name, component in components.items()
+def _events(root: str, moves: tuple[str, ...]) -> Components:
+    types = {**EVENT_TYPES, "blink": ("blink",), "taught": moves}
+    types["action"] = tuple(name for name in ACTIONS if name != "blink")
+    extras: Components = {
+        "expression": {"value_template": _ONLY_BEGIN},
+        "taught": {"value_template": _ONLY_BEGIN},
+        "action": {"value_template": _NO_BLINK},
+        # A blink every few seconds would fill the recorder.
+        "blink": {
+            "value_template": _ONLY_BLINK,
+            "state_topic": f"{root}/action",
+            "enabled_by_default": False,
         },
     }
-
-
-def _events(root: str) -> dict[str, dict[str, Any]]:
-    events: dict[str, dict[str, Any]] = {
+    return {
         f"{kind}_event": {
             "platform": "event",
             "name": kind.capitalize(),
             "icon": _ICONS[kind],
             "state_topic": f"{root}/{kind}",
             "event_types": list(event_types),
+            **extras.get(kind, {}),
         }
-        for kind, event_types in EVENT_TYPES.items()
+        for kind, event_types in types.items()
+        if event_types
     }
-    events["expression_event"]["value_template"] = _ONLY_BEGIN
-    return events
 
 
-def _states(root: str) -> dict[str, dict[str, Any]]:
+def _states(root: str) -> Components:
     return {
         "current_expression": {
             "platform": "sensor",
@@ -82,6 +108,35 @@ def _states(root: str) -> dict[str, dict[str, Any]]:
             "state_topic": f"{root}/state",
             "value_template": "{{ 'ON' if value_json.present else 'OFF' }}",
         },
+        "faces": {
+            "platform": "sensor",
+            "name": "Faces",
+            "icon": "mdi:account-multiple-outline",
+            "state_class": "measurement",
+            "state_topic": f"{root}/state",
+            "value_template": "{{ value_json.faces }}",
+        },
+        "held": {
+            "platform": "binary_sensor",
+            "name": "Held",
+            "icon": "mdi:gesture-tap-hold",
+            "state_topic": f"{root}/state",
+            "value_template": "{{ 'ON' if value_json.held else 'OFF' }}",
+            "json_attributes_topic": f"{root}/state",
+            "json_attributes_template": "{{ {'held': value_json.held | default([])} | tojson }}",
+        },
+        "problem": {
+            "platform": "binary_sensor",
+            "name": "Problem",
+            "device_class": "problem",
+            "entity_category": "diagnostic",
+            "state_topic": f"{root}/health",
+            "value_template": "{{ 'ON' if value_json.problems else 'OFF' }}",
+            "json_attributes_topic": f"{root}/health",
+            "json_attributes_template": (
+                "{{ {'problems': value_json.problems | default([])} | tojson }}"
+            ),
+        },
         "enabled": {
             "platform": "switch",
             "name": "Camera",
@@ -92,7 +147,7 @@ def _states(root: str) -> dict[str, dict[str, Any]]:
     }
 
 
-def _diagnostics(root: str) -> dict[str, dict[str, Any]]:
+def _diagnostics(root: str) -> Components:
     def measured(unit: str) -> dict[str, str]:
         return {"state_class": "measurement", "unit_of_measurement": unit}
 
@@ -115,4 +170,49 @@ def _diagnostics(root: str) -> dict[str, dict[str, Any]]:
             **sensor,
         }
         for key, sensor in sensors.items()
+    }
+
+
+def _configuration(root: str, moves: tuple[str, ...]) -> Components:
+    shared = {"entity_category": "config", "command_topic": f"{root}/settings/set"}
+    reset = {"platform": "button", "name": "Reset settings", "payload_press": RESET, **shared}
+    return {"reset": reset} | {
+        control.key.replace(".", "_"): {
+            "name": control.label,
+            "state_topic": f"{root}/settings",
+            **shared,
+            **_entity(control, moves),
+        }
+        for control in controls(moves)
+    }
+
+
+def _entity(control: Control, moves: tuple[str, ...]) -> dict[str, Any]:
+    key, value = control.key, f"value_json.get('{control.key}')"
+    if key == ARMING:
+        return {
+            "platform": "select",
+            "options": [_NO_ARMING, *GESTURES, *ACTIONS, *moves],
+            "value_template": f"{{{{ {value} or '{_NO_ARMING}' }}}}",
+            "command_template": f'{{"{key}": "{{{{ value | replace("{_NO_ARMING}", "") }}}}"}}',
+        }
+    entity: dict[str, Any] = {"value_template": f"{{{{ {value} }}}}"}
+    if control.limits is None:
+        return entity | {
+            "platform": "switch",
+            "payload_on": json.dumps({key: True}),
+            "payload_off": json.dumps({key: False}),
+            "state_on": "True",
+            "state_off": "False",
+        }
+    if key.endswith((".hold", ".cooldown", ".seconds")):
+        entity |= {"unit_of_measurement": "s", "mode": "box"}
+    elif key.endswith(".threshold"):  # seldom needed, and better set beside the page's meters
+        entity["enabled_by_default"] = False
+    return entity | {
+        "platform": "number",
+        "min": control.limits[0],
+        "max": control.limits[1],
+        "step": 1 if control.kind is int else 0.05,
+        "command_template": f'{{"{key}": {{{{ value }}}} }}',
     }

@@ -15,27 +15,36 @@ from typing import Any, Self
 from mien.errors import MienError
 from mien.events import SCHEMA, Event
 from mien.publish import home_assistant
+from mien.publish.commands import Commands, Listener
 from mien.publish.connection import (
+    ECHO_TIMEOUT,
     BrokerError,
     Connection,
     LoginError,
     Message,
+    access_denied,
     new_client_id,
     retry_delays,
+    wait,
 )
-from mien.publish.outbox import Outbox
+from mien.publish.outbox import Letter, Outbox
+from mien.publish.roll_call import RollCall
 from mien.settings.mqtt import MqttSettings
 
 log = logging.getLogger(__name__)
 
 PATIENCE = 8.0  # seconds that a lossless publisher waits without any acknowledgement
 CLOSE_TIMEOUT = 2.0  # seconds for what is waiting, and again for the goodbye
-ECHO_TIMEOUT = 1.0  # seconds for the goodbye to come back
 LOGIN_RETRY = 10.0  # seconds; a refusal fills the broker's log and seldom mends itself
+IDLE_WAKE = 3.0  # seconds; often enough for the keep-alive
+LOSSLESS_WINDOW = 10  # events on their way at once; Mosquitto takes 20 messages
+# The kernel takes signals for a frozen broker without complaint, so the broker is asked how it is.
+PING_INTERVAL, MAX_LAG = 0.5, 0.25  # seconds
 
-# Whether a face is present, its expression and its covered regions, as Sensor.state gives them.
-State = tuple[bool, str | None, tuple[str, ...]]
-NOBODY: State = (False, None, ())
+# The main face and the count of faces, as Sensor.state gives them.
+State = tuple[bool, str | None, tuple[str, ...], tuple[str, ...], int]
+STATE_FIELDS = ("present", "expression", "occluded", "held", "faces")
+NOBODY: State = (False, None, (), (), 0)
 
 
 class Publisher:
@@ -43,7 +52,7 @@ class Publisher:
 
     By default no call waits for the network, and events that grow old are dropped and counted.
     A `lossless` publisher drops none: `send` waits for room instead, and `flush` for the broker.
-    `on_switch` gets each request on `enabled/set`, on the publisher's thread.
+    With a `listener` it is the device itself, which takes commands and must be alone in its name.
     """
 
     def __init__(
@@ -52,57 +61,101 @@ class Publisher:
         device: str,
         *,
         lossless: bool = False,
-        on_switch: Callable[[bool], None] | None = None,
+        listener: Listener | None = None,
     ) -> None:
-        self.connected = False
-        self.problem: BrokerError | None = None  # why not, once an attempt has failed
-        self._settings, self._lossless, self._on_switch = settings, lossless, on_switch
+        self.problem: BrokerError | None = None  # why it is not connected, once an attempt fails
+        self.tried = threading.Event()  # set once waiting commands are obeyed, or out of reach
         self.root = f"{settings.prefix}/{device}"
-        self._status = f"{self.root}/status"
+        self._settings, self._lossless = settings, lossless
+        self._status, self._enabled = f"{self.root}/status", f"{self.root}/enabled"
+        self._roll, self._signals = f"{self.root}/roll_call", f"{self.root}/signals"
         self._client_id = new_client_id(device)
+        self._link: Connection | None = None
+        self._commands = Commands(settings, self.root, listener) if listener else None
+        self._roll_call = RollCall()
+        self._refused: list[str] = []
+        self._echoed = False  # the access list has let a message of ours through
+        self._next_ping = 0.0
         self._state: State | None = None
-        # Live events go one at a time, so that a broker that freezes holds one at most.
-        max_age, window = (math.inf, 20) if lossless else (settings.max_event_age, 1)
-        self._outbox = Outbox(settings.max_queued_events, max_age, window)
+        self._discovery = home_assistant.Discovery(settings, device)
+        # Live events go one at a time, so that few are in doubt when a connection breaks.
+        max_age, window = (math.inf, LOSSLESS_WINDOW) if lossless else (settings.max_event_age, 1)
+        self._outbox = Outbox(settings.max_queued_events, max_age, window, settings.qos)
         self._progress = threading.Condition()  # guards the outbox
         self._stopping = threading.Event()
         self._bell, self._bell_push = socket.socketpair()
         self._bell.setblocking(False)
         self._bell_push.setblocking(False)
-        if settings.discovery:
-            topic, description = home_assistant.discovery(settings, device)
-            self._retain(topic, json.dumps(description))
+        self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
+        self.announce()
         self._retain(self._status, "online")
         self.set_state(NOBODY)
-        self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
-        self._thread.start()
 
     def __enter__(self) -> Self:
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def send(self, event: Event) -> None:
-        payload = json.dumps(event.payload())
+        topic, payload = f"{self.root}/{event.kind}", json.dumps(event.payload())
         with self._progress:
             if self._lossless:
                 self._wait(lambda: not self._outbox.full)
-            self._outbox.add(f"{self.root}/{event.kind}", payload, time.monotonic())
+            self._outbox.add(Letter(topic, payload, event.episode, event.phase), time.monotonic())
         self._ring()
+
+    def send_signals(self, signals: Mapping[str, Any]) -> None:
+        """At once and on the caller's thread, or never."""
+        link = self._link
+        if link is None or link.lag() > MAX_LAG:
+            return
+        link.offer(self._signals, json.dumps(signals))
+        if (now := time.monotonic()) >= self._next_ping:
+            self._next_ping = now + PING_INTERVAL
+            link.ping()
 
     def set_state(self, state: State) -> None:
         """Cheap enough for every frame: only a change is published."""
         if state != self._state:
             self._state = state
-            fields = dict(zip(("present", "expression", "occluded"), state, strict=False))
-            self._retain_json("state", fields)
+            self._retain_json("state", dict(zip(STATE_FIELDS, state, strict=True)))
 
     def set_health(self, health: Mapping[str, Any]) -> None:
         self._retain_json("health", health)
 
     def set_enabled(self, enabled: bool) -> None:
-        self._retain(f"{self.root}/enabled", "ON" if enabled else "OFF")
+        self._retain(self._enabled, "ON" if enabled else "OFF")
+
+    def set_controls(self, values: Mapping[str, Any]) -> None:
+        """The settings that can be changed over MQTT, by dotted key."""
+        self._retain_json("settings", values)
+
+    def announce(self, moves: tuple[str, ...] = ()) -> None:
+        """Tell Home Assistant of the device, with these taught moves."""
+        if self._settings.discovery:
+            description = json.dumps(self._discovery.describe(moves, bool(self._commands)))
+            if description != self._outbox.retained(self._discovery.topic):
+                self._retain(self._discovery.topic, description)
+
+    @property
+    def connected(self) -> bool:
+        return self._link is not None
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is wrong although the broker answers, each with its cure."""
+        found = [self._commands and self._commands.problem]
+        if self._refused and not any(found):
+            broker, topic = self._settings.broker, self._refused[0]
+            found.append(f"{broker} refused the subscription to {topic}; allow it in its ACL")
+        if self._roll_call.clash(time.monotonic()):
+            found.append(
+                f"another running mien also publishes under {self.root}/, so their states are"
+                " mixed up; give each device its own name"
+            )
+        return [warning for warning in found if warning]
 
     @property
     def dropped(self) -> int:
@@ -118,9 +171,16 @@ class Publisher:
             return self._outbox.pending
 
     def flush(self) -> None:
-        """Wait until the broker has acknowledged everything; MienError says if it has not."""
+        """Wait until the broker has taken everything; MienError says if it has not."""
+        broker = self._settings.broker
         with self._progress:
             self._wait(lambda: self._outbox.empty)
+            if not self._progress.wait_for(lambda: self._echoed, CLOSE_TIMEOUT):
+                effect = "nothing that was published came back, so the events may not have arrived"
+                raise MienError(access_denied(broker, self.root, effect))
+            if self._lossless and self._outbox.dropped:
+                lost = _unacknowledged(self._outbox.dropped)
+                raise MienError(f"{lost}: the connection to {broker} broke; check the network")
 
     def close(self) -> None:
         """Send what is waiting if the broker is there, then `offline`. Takes seconds at most."""
@@ -151,10 +211,9 @@ class Publisher:
                 lambda: done() or isinstance(self.problem, LoginError), PATIENCE
             )
             if not done() and self._outbox.delivered == before:
-                count = self._outbox.pending
+                count = self._outbox.pending + self._outbox.dropped
                 cause = self.problem or f"{self._settings.broker} does not answer; check the broker"
-                lost = f"{count} event{' was' if count == 1 else 's were'} not acknowledged: "
-                raise MienError(f"{lost if count else ''}{cause}")
+                raise MienError(f"{_unacknowledged(count)}: {cause}" if count else str(cause))
 
     # The rest runs on the publisher's thread.
 
@@ -166,26 +225,39 @@ class Publisher:
             if self.connected and time.monotonic() - started > 0.5:
                 delays = retry_delays()
             with self._progress:
-                self.connected, self.problem = False, problem
+                self._link, self.problem = None, problem
                 self._outbox.take_back()
                 self._progress.notify_all()
+            self.tried.set()
             self._stopping.wait(LOGIN_RETRY if isinstance(problem, LoginError) else next(delays))
         self._bell.close()
 
     def _hold_one_connection(self) -> BrokerError | None:
         try:
             with Connection(self._settings, self._client_id, (self._status, "offline")) as link:
-                link.subscribe(*self._subscriptions())
-                self.connected, self.problem = True, None
-                while not self._stopping.is_set():
-                    self._exchange(link)
-                self._say_goodbye(link)
+                try:
+                    self._serve(link)
+                finally:
+                    self._take_in(link)
+                    if self._commands:
+                        self._commands.close(in_order=self._stopping.is_set())
         except BrokerError as error:
             return error.with_traceback(None)
         except Exception as error:  # whatever it was, this thread must outlive it
             log.exception("unexpected failure on the connection to the broker")
             return BrokerError(f"{self._settings.broker}: {error!r}; check that it speaks MQTT")
         return None
+
+    def _serve(self, link: Connection) -> None:
+        self._refused = link.subscribe(*self._subscriptions(), qos=0)
+        if self._commands:
+            link.publish(self._roll, self._roll_call.call)
+            self._listen(link, self._commands)
+        self._link, self.problem = link, None
+        self.tried.set()
+        while not self._stopping.is_set():
+            self._exchange(link)
+        self._say_goodbye(link)
 
     def _say_goodbye(self, link: Connection) -> None:
         link.received.clear()
@@ -194,48 +266,70 @@ class Publisher:
         # amqtt drops what it has acknowledged but not yet passed on when the sender leaves.
         # Once our last message has come back to us, it has passed on the others too.
         echo = Message(self._status, b"offline", retained=False)
-        with suppress(BrokerError):  # an ACL may keep us from reading our own topics
-            link.wait_until(lambda: echo in link.received, ECHO_TIMEOUT)
+        with suppress(BrokerError):
+            link.wait_for(lambda: echo in link.received, ECHO_TIMEOUT)
 
     def _subscriptions(self) -> list[str]:
         topics = [self._status]
         if self._settings.discovery:
-            topics.append(home_assistant.birth_topic(self._settings))
-        if self._on_switch:
-            topics.append(f"{self.root}/enabled/set")
+            topics.append(self._discovery.birth_topic)
+        if self._commands:
+            topics += [self._roll, self._enabled]
         return topics
 
     def _exchange(self, link: Connection) -> None:
+        with self._progress:
+            self._outbox.send(link.publish, time.monotonic())  # the socket never blocks
+            deadline = self._outbox.deadline
+        commands = self._commands
+        links = [link, commands.link] if commands and commands.link else [link]
+        wait(links, min(max(deadline - time.monotonic(), 0), IDLE_WAKE), self._bell)
+        if time.monotonic() >= deadline:  # before reading, which would release a late event
+            raise link.silent()
         with suppress(BlockingIOError):
             self._bell.recv(4096)
-        while link.received:
-            self._obey(link.received.pop(0))
+        link.work()
+        self._take_in(link)
+        if commands:
+            self._listen(link, commands)
+
+    def _listen(self, link: Connection, commands: Commands) -> None:
+        now = time.monotonic()
+        if self._roll_call.due(now):
+            link.publish(self._roll, self._roll_call.call)
+        alone = not self._roll_call.clash(now)  # two would evict each other from one session
+        if commands.link is None or commands.link.persistent != alone:
+            commands.open(persistent=alone)
+        commands.work()
+
+    def _take_in(self, link: Connection) -> None:
         with self._progress:
+            while link.released:
+                self._outbox.release(link.released.pop(0))
             while link.acknowledged:
                 self._outbox.acknowledge(link.acknowledged.pop(0))
+            while link.received:
+                message = link.received.pop(0)
+                if not message.retained:
+                    self._hear(message.topic, message.payload)
             self._progress.notify_all()
-            if self._outbox.overdue(time.monotonic()):
-                raise link.silent()
-            self._outbox.send(link.publish, time.monotonic())  # the socket never blocks
-            idle = self._outbox.empty
-        if not self._stopping.is_set():
-            link.poll(1.0 if idle else 0.1, self._bell)
 
-    def _obey(self, message: Message) -> None:
-        text = message.payload[:20].decode(errors="replace").strip().upper()
-        alarm = "OFFLINE" if message.topic == self._status else "ONLINE"
-        if message.topic == f"{self.root}/enabled/set":
-            self._switch(text, message.retained)
+    def _hear(self, topic: str, payload: bytes) -> None:
+        if topic == self._roll:
+            self._roll_call.hear(payload, time.monotonic())
+        elif (topic, payload) == (self._status, b"online"):
+            self._echoed = True
+        # A namesake's OFF must not stand while this camera is on.
+        elif (topic, payload) == (self._enabled, b"OFF") and self._outbox.retained(topic) == "ON":
+            self._outbox.retain(topic, "ON")
         # Either Home Assistant has started, or something has told the broker that we are gone:
         # a replay under our name, or the will of an earlier run.
-        elif text == alarm and not message.retained:
-            with self._progress:
-                self._outbox.repeat_retained()
+        elif (topic, payload) in (
+            (self._discovery.birth_topic, b"online"),
+            (self._status, b"offline"),
+        ):
+            self._outbox.repeat_retained()
 
-    def _switch(self, text: str, retained: bool) -> None:
-        if text not in ("ON", "OFF"):
-            if text:  # an empty message only clears a retained one
-                log.warning("%s/enabled/set takes ON or OFF, not %r", self.root, text)
-        # A retained ON would turn the camera back on at every reconnection.
-        elif self._on_switch and not (retained and text == "ON"):
-            self._on_switch(text == "ON")
+
+def _unacknowledged(count: int) -> str:
+    return f"{count} event{' was' if count == 1 else 's were'} not acknowledged"

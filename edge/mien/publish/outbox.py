@@ -2,42 +2,57 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mien.publish.connection import ANSWER_TIMEOUT
 
-MIN_ANSWER_TIME = 1.0  # seconds that even an event on the point of expiring is given
+MIN_ANSWER_TIME = 0.5  # seconds that even an event on the point of expiring is given
 
-# Takes topic, payload and whether to retain; gives the number that the broker will acknowledge.
-Publish = Callable[[str, str, bool], int]
+# Takes topic, payload, whether to retain, and QoS; gives the number that the broker acknowledges.
+Publish = Callable[[str, str, bool, int], int]
+
+
+class Letter(NamedTuple):
+    """An event, ready to send."""
+
+    topic: str
+    payload: str
+    episode: str | None = None
+    phase: str | None = None
 
 
 class _Waiting(NamedTuple):
-    topic: str
-    payload: str
+    letter: Letter
     expires: float
 
 
-class _Sent(NamedTuple):
+@dataclass
+class _Sent:
     topic: str
     deadline: float
     event: _Waiting | None  # None for a retained message
+    released: bool = False  # subscribers may have it
 
 
 class Outbox:
     """Events wait in order until acknowledged, expired or pushed out; none vanishes uncounted.
 
+    An episode whose `begin` is dropped is dropped whole, and any other keeps its `end`.
     Of a retained topic only the newest payload matters, and it is kept for the next connection.
     `window` is how many events may be on their way at once.
     """
 
-    def __init__(self, capacity: int, max_age: float, window: int) -> None:
+    def __init__(self, capacity: int, max_age: float, window: int, qos: int = 2) -> None:
         self.delivered = 0
         self.dropped = 0
-        self._capacity, self._max_age, self._window = capacity, max_age, window
+        self._capacity, self._max_age, self._window, self._qos = capacity, max_age, window, qos
         self._waiting: deque[_Waiting] = deque()
+        self._late_ends: deque[_Waiting] = deque()  # all older than those waiting
+        self._dropped_episodes: set[str | None] = set()
         self._sent: dict[int, _Sent] = {}
         self._retained: dict[str, str] = {}
         self._changed: set[str] = set()
@@ -45,7 +60,7 @@ class Outbox:
     @property
     def pending(self) -> int:
         """Events neither delivered nor dropped."""
-        return len(self._waiting) + self._events_on_their_way()
+        return len(self._late_ends) + len(self._waiting) + self._events_on_their_way()
 
     @property
     def full(self) -> bool:
@@ -53,15 +68,23 @@ class Outbox:
 
     @property
     def empty(self) -> bool:
-        return not (self._waiting or self._sent or self._changed)
+        return not (self._waiting or self._late_ends or self._sent or self._changed)
 
-    def add(self, topic: str, payload: str, now: float) -> None:
-        self._waiting.append(_Waiting(topic, payload, now + self._max_age))
+    @property
+    def deadline(self) -> float:
+        """When to give the connection up, before something on it arrives late."""
+        return min((sent.deadline for sent in self._sent.values()), default=math.inf)
+
+    def add(self, letter: Letter, now: float) -> None:
+        self._waiting.append(_Waiting(letter, now + self._max_age))
         self.prune(now)
 
     def retain(self, topic: str, payload: str) -> None:
         self._retained[topic] = payload
         self._changed.add(topic)
+
+    def retained(self, topic: str) -> str | None:
+        return self._retained.get(topic)
 
     def repeat_retained(self) -> None:
         self._changed.update(self._retained)
@@ -69,37 +92,64 @@ class Outbox:
     def prune(self, now: float) -> None:
         waiting = self._waiting
         while waiting and (len(waiting) > self._capacity or waiting[0].expires < now):
-            waiting.popleft()
-            self.dropped += 1
+            event = waiting.popleft()
+            if event.letter.phase == "end" and event.letter.episode not in self._dropped_episodes:
+                self._late_ends.append(event)
+            else:
+                self._drop(event.letter)
 
     def send(self, publish: Publish, now: float) -> None:
         """Retained topics first, so that a device is online before its events arrive."""
         busy = {sent.topic for sent in self._sent.values()}
         for topic, payload in self._retained.items():
             if topic in self._changed and topic not in busy:
-                self._sent[publish(topic, payload, True)] = _Sent(topic, now + ANSWER_TIMEOUT, None)
+                number = publish(topic, payload, True, 1)
+                self._sent[number] = _Sent(topic, now + ANSWER_TIMEOUT, None)
                 self._changed.remove(topic)
         self.prune(now)
-        for _ in range(min(len(self._waiting), self._window - self._events_on_their_way())):
-            event = self._waiting[0]
-            deadline = min(max(event.expires, now + MIN_ANSWER_TIME), now + ANSWER_TIMEOUT)
-            number = publish(event.topic, event.payload, False)
-            self._sent[number] = _Sent(event.topic, deadline, self._waiting.popleft())
+        while self._events_on_their_way() < self._window and (self._late_ends or self._waiting):
+            event = (self._late_ends or self._waiting).popleft()
+            letter = event.letter
+            if letter.episode in self._dropped_episodes:
+                self._drop(letter)
+                continue
+            patience = math.inf if letter.phase == "end" else event.expires - now
+            deadline = now + min(max(patience, MIN_ANSWER_TIME), ANSWER_TIMEOUT)
+            number = publish(letter.topic, letter.payload, False, self._qos)
+            self._sent[number] = _Sent(letter.topic, deadline, event, released=self._qos < 2)
+
+    def release(self, number: int) -> None:
+        """The broker has been told to pass this event on."""
+        if sent := self._sent.get(number):
+            sent.released = True
 
     def acknowledge(self, number: int) -> None:
         sent = self._sent.pop(number, None)
         if sent and sent.event:
             self.delivered += 1
 
-    def overdue(self, now: float) -> bool:
-        """Whether the connection should be given up, before something on it arrives late."""
-        return any(sent.deadline < now for sent in self._sent.values())
-
     def take_back(self) -> None:
-        """The connection is gone. What it left unacknowledged goes first on the next."""
-        self._waiting.extendleft(sent.event for sent in reversed(self._sent.values()) if sent.event)
+        """The connection is gone. What it surely did not deliver goes first on the next.
+
+        An event in doubt is not sent again, lest it act twice, unless it is an `end`.
+        """
+        again = []
+        for sent in self._sent.values():
+            if sent.event and sent.released and sent.event.letter.phase != "end":
+                self.dropped += 1
+            elif sent.event:
+                again.append(sent.event)
+        self._waiting.extendleft(reversed([*again, *self._late_ends]))
+        self._late_ends.clear()
         self._sent.clear()
         self.repeat_retained()
+
+    def _drop(self, letter: Letter) -> None:
+        self.dropped += 1
+        if letter.phase == "begin":
+            self._dropped_episodes.add(letter.episode)
+        elif letter.phase == "end":
+            self._dropped_episodes.discard(letter.episode)
 
     def _events_on_their_way(self) -> int:
         return sum(sent.event is not None for sent in self._sent.values())

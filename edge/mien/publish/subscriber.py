@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-from mien.events import EVENT_TYPES
-from mien.publish.connection import BrokerError, Connection, Message, new_client_id
+from mien.events import KINDS
+from mien.publish.connection import BrokerError, Connection, Message, access_denied, new_client_id
 from mien.publish.terminal import describe
 from mien.settings.mqtt import MqttSettings
 
@@ -19,9 +18,17 @@ RETAINED_TIMEOUT = 1.5  # seconds; a broker sends what it retains as soon as we 
 MAX_PAYLOAD = 64 * 1024  # bytes; an event has about 400
 
 
-def check_broker(settings: MqttSettings) -> str:
-    """Log in and leave again. Says what was reached, or raises BrokerError with the cure."""
+def check_broker(settings: MqttSettings, device: str | None = None) -> str:
+    """Log in, try the device's topics, and leave again.
+
+    Says what was reached, or raises BrokerError with the cure.
+    """
     with Connection(settings, new_client_id("check")) as link:
+        root = f"{settings.prefix}/{device}"
+        switch = f"{root}/enabled/set"
+        if device and (link.subscribe(switch) or not link.echoes(switch)):
+            effect = "events or the privacy switch do not get through"
+            raise BrokerError(access_denied(link.broker, root, effect))
         return (
             f"{link.broker} as {link.broker.username}" if link.broker.username else str(link.broker)
         )
@@ -31,9 +38,8 @@ def read_health(settings: MqttSettings, device: str) -> dict[str, Any] | None:
     """A device's last health report, or None unless the broker knows it to be online."""
     status, health = (f"{settings.prefix}/{device}/{name}" for name in ("status", "health"))
     with Connection(settings, new_client_id("check")) as link:
-        link.subscribe(status, health)
-        with suppress(BrokerError):
-            link.wait_until(
+        if not link.subscribe(status, health):
+            link.wait_for(
                 lambda: {status, health} <= {m.topic for m in link.received}, RETAINED_TIMEOUT
             )
         latest = {message.topic: message.payload for message in link.received}
@@ -45,7 +51,7 @@ def subscribe_to_events(settings: MqttSettings, device: str | None = None) -> Co
     root = f"{settings.prefix}/{device or '+'}"
     link = Connection(settings, new_client_id("watch"))
     try:
-        if not link.subscribe(*(f"{root}/{name}" for name in (*EVENT_TYPES, "status"))):
+        if link.subscribe(*(f"{root}/{name}" for name in (*KINDS, "status"))):
             raise BrokerError(f"{link.broker} does not let this user read {root}/#; check its ACL")
     except BaseException:
         link.abort()
@@ -65,7 +71,7 @@ def receive(link: Connection, timeout: float = 1.0) -> Iterator[dict[str, Any]]:
                 log.info("%s is %s", device, message.payload.decode())
         elif event := _event(message):
             yield event
-        elif name in EVENT_TYPES:  # amqtt also sends what other clients have subscribed to
+        elif name in KINDS:  # amqtt also sends what other clients have subscribed to
             log.warning("skipped a message on %r that is not an event", message.topic)
 
 

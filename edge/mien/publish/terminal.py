@@ -10,9 +10,13 @@ from typing import Any
 
 
 def print_event(payload: Mapping[str, Any]) -> None:
-    line = describe(payload) if sys.stdout.isatty() else json.dumps(payload)
-    sys.stdout.write(line + "\n")  # in one piece, so that Ctrl-C never leaves half a line
+    # In one piece, so that Ctrl-C never leaves half a line.
+    sys.stdout.write(event_line(payload, sys.stdout.isatty()))
     sys.stdout.flush()
+
+
+def event_line(payload: Mapping[str, Any], for_people: bool) -> str:
+    return (describe(payload) if for_people else json.dumps(payload)) + "\n"
 
 
 def describe(payload: Mapping[str, Any]) -> str:

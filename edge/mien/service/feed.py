@@ -8,12 +8,14 @@ from collections.abc import Callable
 from typing import Literal
 
 from mien.errors import MienError
+from mien.source.camera_settings import CameraSettings
 from mien.source.frame import Frame
 from mien.source.live import Camera, CameraStuckError
 
 log = logging.getLogger(__name__)
 
 STALL_TIMEOUT = 2.0  # seconds without a frame
+START_WAIT = 0.25  # seconds at a time, so that OFF is heard while a stream starts
 FIRST_RETRY, LAST_RETRY = 0.5, 5.0  # seconds; doubles from one to the other
 
 CameraState = Literal["starting", "streaming", "failed", "off"]
@@ -34,6 +36,8 @@ class Feed:
         self.ended = False
         self._open_source, self._is_clip, self._repeat = open_source, is_clip, repeat
         self._camera: Camera | None = None
+        self._started = False  # the open camera has given a frame
+        self._adjustment: CameraSettings | None = None
         self._dropped_before = 0
         self._retry_at, self._retry_delay = 0.0, FIRST_RETRY
         self._first_frame_at: float | None = None
@@ -46,12 +50,15 @@ class Feed:
     @property
     def rest(self) -> float:
         """Seconds until it is worth reading."""
-        return max(self._retry_at - time.monotonic(), 0.0)
+        return 0.0 if self._camera else max(self._retry_at - time.monotonic(), 0.0)
 
     def read(self) -> Frame | None:
-        """The newest frame, or None where the stream breaks off."""
+        """The newest frame, or None where the stream breaks off or has yet to start."""
         try:
-            frame = self._camera.read(STALL_TIMEOUT) if self._camera else self._start()
+            camera = self._camera or self._open()
+            if not (self._started or camera.ready(START_WAIT)):
+                return None
+            frame = camera.read(STALL_TIMEOUT)
         except EOFError:
             self.ended = not self._repeat
         except MienError as error:
@@ -59,6 +66,8 @@ class Feed:
                 raise
             self._fail(str(error))
         else:
+            if not self._started:
+                self._start(camera, frame)
             self._last_t = frame.t + self._offset
             return Frame(frame.image, self._last_t)
         self.release()
@@ -68,24 +77,34 @@ class Feed:
         self.release()
         self.state, self.problem, self._retry_at = "starting" if on else "off", None, 0.0
 
+    def adjust(self, settings: CameraSettings) -> None:
+        """Turn and crop the picture anew, now and whenever the source is opened again."""
+        self._adjustment = settings
+        if self._camera:
+            self._camera.adjust(settings)
+
     def release(self) -> None:
         camera, self._camera = self._camera, None
         if camera:
             self._dropped_before += camera.dropped
             camera.close()
 
-    def _start(self) -> Frame:
-        self._camera = self._open_source()
-        frame = self._camera.read(STALL_TIMEOUT)
+    def _open(self) -> Camera:
+        self._camera, self._started = self._open_source(), False
+        if self._adjustment:
+            self._camera.adjust(self._adjustment)
+        return self._camera
+
+    def _start(self, camera: Camera, frame: Frame) -> None:
+        self._started = True
         if self._first_frame_at is None:
             self._first_frame_at = time.monotonic()
         else:
             since_first = time.monotonic() - self._first_frame_at
             self._offset = max(since_first, self._last_t + 0.001) - frame.t
         if self.state != "streaming":
-            log.info("reading %s", self._camera.description)
+            log.info("reading %s", camera.description)
         self.state, self.problem, self._retry_delay = "streaming", None, FIRST_RETRY
-        return frame
 
     def _fail(self, problem: str) -> None:
         if problem != self.problem:

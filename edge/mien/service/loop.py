@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import logging
+import math
+import os
 import queue
 import time
 from collections.abc import Callable
-from enum import Enum, auto
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from mien.errors import MienError
 from mien.events import Event
+from mien.publish import controls
 from mien.publish.mqtt import Publisher
 from mien.service import systemd
 from mien.service.feed import Feed
+from mien.service.live_settings import LiveSettings
 from mien.service.monitor import TICK, Monitor
-from mien.service.privacy import PrivacySwitch, state_folder
+from mien.service.privacy import PrivacySwitch
+from mien.service.state import StateFolder, find_state
 from mien.settings import Settings
 
 if TYPE_CHECKING:
@@ -23,15 +29,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-
-class _Request(Enum):
-    ON = auto()
-    OFF = auto()
-    STOP = auto()
+COMMANDS_WAIT = 3.0  # seconds that the camera waits at the start for an OFF that the broker kept
 
 
 class Service:
-    """Starts connecting when built; `run` it once. `on_event` sees what is published."""
+    """`run` it once. `on_event` sees what is published, and must not wait."""
 
     def __init__(
         self,
@@ -40,55 +42,78 @@ class Service:
         sensor: Sensor,
         on_event: Callable[[Event], None],
         preview: Preview | None = None,
+        state: StateFolder | None = None,
     ) -> None:
         self._feed, self._sensor, self._on_event, self._preview = feed, sensor, on_event, preview
-        self._switch = PrivacySwitch(state_folder(settings.device))
+        state = state or find_state(settings.device)
+        self.privacy = PrivacySwitch(state)
+        self.settings = LiveSettings(settings, state.path, lambda: self.call(self._apply))
+        self.publisher = Publisher(settings.mqtt, settings.device, listener=self)
         # Unlike an Event or a Queue, a SimpleQueue is safe to use from a signal handler.
-        self._requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
-        self._publisher = Publisher(
-            settings.mqtt,
-            settings.device,
-            on_switch=lambda on: self._requests.put(_Request.ON if on else _Request.OFF),
-        )
-        self._monitor = Monitor(settings, feed, self._publisher)
+        self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._monitor = Monitor(settings, feed, self.publisher, self._problems)
+        self._applied, self._taught_stamp = settings, self._stamp_of_taught()
+        self._next_signals = -math.inf
+        self._watching = self._stopped = False
+
+    def call(self, task: Callable[[], object]) -> None:
+        """Run a task between two frames. From any thread, or a signal handler."""
+        self._tasks.put(task)
 
     def stop(self) -> None:
         """From any thread, or a signal handler."""
-        self._requests.put(_Request.STOP)
+        self._stopped = True
+        self.call(lambda: None)
+
+    def switch(self, on: bool) -> bool:
+        """The privacy switch, from any thread. Gives whether the position is stored."""
+        stored = self.privacy.set(on)
+        self.call(self._follow_switch)
+        return stored
+
+    def configure(self, payload: bytes) -> None:
+        """A message on `settings/set`."""
+        live = self.settings
+        try:
+            live.change(controls.to_changes(payload, live.current, live.base, self._sensor.moves))
+        except MienError as error:
+            log.warning("refused a change of settings: %s", error)
+            self.call(self._publish_controls)  # so that a slider springs back
 
     def run(self) -> None:
         """Until stopped, or the end of a clip. However it ends, open episodes end first."""
+        self._apply()
         try:
-            with self._publisher:
+            with self.publisher:
                 try:
                     self._loop()
                 finally:
                     self._wind_down()
         finally:
-            if lost := self._publisher.dropped + self._publisher.pending:
+            if lost := self.publisher.dropped + self.publisher.pending:
                 log.warning("events of this run that did not reach the broker: %d", lost)
 
     def _loop(self) -> None:
+        self.publisher.tried.wait(COMMANDS_WAIT)
+        self._watching = not self.privacy.enabled
         self._follow_switch()
         systemd.notify("READY=1")
-        while not self._feed.ended:
-            request = self._next_request()
-            if request is _Request.STOP:
-                return
-            if request is None:
-                if self._switch.enabled and not self._feed.rest:
-                    self._step()
-            elif (request is _Request.ON) != self._switch.enabled:
-                self._switch.set(request is _Request.ON)
-                self._follow_switch()
-            self._monitor.poll()
+        feed, tasks = self._feed, self._tasks
+        while not (feed.ended or self._stopped):
+            rest = feed.rest if self._watching else TICK
+            if rest or not tasks.empty():
+                self._run_task(min(rest, TICK))
+            else:
+                self._step()
+            if self._monitor.poll():
+                self._tick()
 
-    def _next_request(self) -> _Request | None:
-        wait = min(self._feed.rest, TICK) if self._switch.enabled else TICK
+    def _run_task(self, patience: float) -> None:
         try:
-            return self._requests.get(timeout=wait)
+            task = self._tasks.get(timeout=patience)
         except queue.Empty:
-            return None
+            return
+        task()
 
     def _step(self) -> None:
         frame = self._feed.read()
@@ -96,19 +121,59 @@ class Service:
             self._lose_sight(self._feed.problem)
             return
         started = time.monotonic()
-        self._sensor.economy = self._monitor.economy != "off"
         events = self._sensor.update(frame.image, frame.t)
         self._emit(events)
+        if rate := self._applied.signals.rate:
+            self._send_signals(frame.t, 1 / rate)
         if self._preview:
             self._preview.show(frame, self._sensor, events)
         self._monitor.meter.count_frame(time.monotonic() - started)
 
+    def _send_signals(self, t: float, period: float) -> None:
+        # The slack keeps a camera's jitter from halving a rate that equals its own.
+        if t >= self._next_signals - period / 4:
+            self._next_signals = max(self._next_signals, t - period / 2) + period
+            self.publisher.send_signals(self._sensor.signals())
+
+    def _tick(self) -> None:
+        self._sensor.economy = self._monitor.economy != "off"
+        if (stamp := self._stamp_of_taught()) != self._taught_stamp:  # `mien teach` has been run
+            self._taught_stamp = stamp
+            self._apply(relearn=True)
+
+    def _stamp_of_taught(self) -> int | None:
+        with suppress(OSError):
+            if folder := self.settings.base.taught.folder:
+                return os.stat(folder).st_mtime_ns
+        return None
+
+    def _apply(self, relearn: bool = False) -> None:
+        before, settings = self._applied, self.settings.current
+        self._applied = settings
+        if settings.camera != before.camera:
+            self._feed.adjust(settings.camera)
+            self._lose_sight(None)
+        if relearn or settings is not before:
+            self._sensor.retune(settings)
+        self.publisher.announce(self._sensor.moves)
+        self._publish_controls()
+
+    def _publish_controls(self) -> None:
+        self.publisher.set_controls(controls.values(self._applied, self._sensor.moves))
+
+    def _problems(self) -> list[str]:
+        own = (self.privacy.problem, self.settings.problem)
+        return [*filter(None, own), *self.publisher.warnings]
+
     def _follow_switch(self) -> None:
-        if not self._switch.enabled:
+        if self._watching == (on := self.privacy.enabled):
+            return
+        self._watching = on
+        if not on:
             log.info("the privacy switch is off; send ON to the enabled/set topic to resume")
             self._lose_sight("The privacy switch is off.")
-        self._feed.switch(self._switch.enabled)
-        self._publisher.set_enabled(self._switch.enabled)  # OFF only once the camera is free
+        self._feed.switch(on)
+        self.publisher.set_enabled(on)  # OFF only once the camera is free
 
     def _wind_down(self) -> None:
         systemd.notify("STOPPING=1")
@@ -127,10 +192,11 @@ class Service:
         elif self._preview:
             self._preview.add_events(events)
         self._emit(events)
+        if events and self._applied.signals.rate:
+            self.publisher.send_signals(self._sensor.signals())
 
     def _emit(self, events: list[Event]) -> None:
-        self._publisher.set_state(self._sensor.state())
+        self.publisher.set_state(self._sensor.state())
         for event in events:
-            self._publisher.send(event)
-        for event in events:  # last, since printing to a closed pipe raises
+            self.publisher.send(event)
             self._on_event(event)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import logging
 import time
-from importlib.metadata import version
+from collections.abc import Callable
 
 from mien.publish.mqtt import Publisher
+from mien.release import release
 from mien.service import systemd
 from mien.service.feed import Feed
 from mien.service.health import Economy, Load, Meter, Reason, read_temperature
@@ -23,12 +24,19 @@ _ECONOMY_NEWS = {
 
 
 class Monitor:
-    def __init__(self, settings: Settings, feed: Feed, publisher: Publisher) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        feed: Feed,
+        publisher: Publisher,
+        problems: Callable[[], list[str]],
+    ) -> None:
         self.meter = Meter()
         self.economy: Reason = "off"
         self._settings, self._feed, self._publisher = settings, feed, publisher
         self._policy = Economy(settings.service.hot)
-        self._version = version("mien")
+        self._find_problems = problems
+        self._problems: list[str] = []
         self._load, self._temperature = Load(), read_temperature()
         self._started = self._reported_at = time.monotonic()
         self._next_tick = self._started + TICK
@@ -37,8 +45,11 @@ class Monitor:
         self._headline: tuple[object, ...] = ()
         self.report()
 
-    def poll(self) -> None:
-        """Call from the frame loop, so that the watchdog starves when that loop does."""
+    def poll(self) -> bool:
+        """Call from the frame loop, so that the watchdog starves when that loop does.
+
+        Gives whether it looked, which it does once a tick.
+        """
         now = time.monotonic()
         if self._feed.state != self._camera_state:
             # Rates from before the change would mislead.
@@ -48,15 +59,17 @@ class Monitor:
             self._next_tick = now + TICK
             self._measure(now)
         else:
-            return
+            return False
         self._follow_broker()
         self.report()
         systemd.notify(f"WATCHDOG=1\nSTATUS={self._status()}")
+        return True
 
     def report(self) -> None:
         """Publish health when it is due, or when more than a measurement has changed."""
         now, feed, dropped = time.monotonic(), self._feed, self._publisher.dropped
-        headline = (feed.state, feed.problem, self.economy, dropped, self._load.fps > 0)
+        problems = self._follow_problems()
+        headline = (feed.state, feed.problem, problems, self.economy, dropped, self._load.fps > 0)
         due = now - self._reported_at >= self._settings.service.health_interval - TICK / 2
         if headline == self._headline and not due:
             return
@@ -65,6 +78,7 @@ class Monitor:
             {
                 "camera": feed.state,
                 "camera_problem": feed.problem,
+                "problems": problems,
                 "fps": self._load.fps,
                 "dropped_frames": feed.dropped,
                 "dropped_events": dropped,
@@ -72,7 +86,7 @@ class Monitor:
                 "temperature": self._temperature,
                 "economy": self.economy,
                 "uptime": round(now - self._started),
-                "version": self._version,
+                "version": release(),
             }
         )
 
@@ -82,6 +96,13 @@ class Monitor:
         if economy != self.economy:
             log.warning(_ECONOMY_NEWS[economy])
         self.economy = economy
+
+    def _follow_problems(self) -> list[str]:
+        before, self._problems = self._problems, self._find_problems()
+        for problem in self._problems:
+            if problem not in before:
+                log.warning("%s", problem)
+        return self._problems
 
     def _follow_broker(self) -> None:
         problem, broker = self._publisher.problem, self._settings.mqtt.broker
@@ -98,4 +119,4 @@ class Monitor:
         if self._load.fps:
             camera += f" at {self._load.fps:g} fps"
         economy = "" if self.economy == "off" else f", saving work ({self.economy})"
-        return f"{camera}{economy}. {self._broker_news}".replace("\n", " ")
+        return ". ".join([camera + economy, *self._problems, self._broker_news]).replace("\n", " ")

@@ -13,6 +13,7 @@ from mien.source.camera_settings import CameraSettings
 from mien.source.clip import Clip
 from mien.source.frame import Frame
 from mien.source.live import Camera
+from mien.source.names import CAMERAS
 
 MAX_LAG = 0.1  # seconds; frames later than this are skipped, as a camera would have
 MAX_SKIPPED = 4  # in a row; a machine that cannot decode in time still sees something
@@ -24,9 +25,7 @@ def find_clip(source: str, settings_file: Path | None) -> str:
     path = os.path.join(settings_file.parent if settings_file else "", os.path.expanduser(source))
     if not source or not os.path.exists(path):
         named = f'{settings_file}: camera.source "{source}"' if settings_file else source
-        raise MienError(
-            f"{named}: no such clip or camera; give a file, or pi, usb, usb:1 or /dev/video0"
-        )
+        raise MienError(f"{named}: no such clip or camera; give a file, or {CAMERAS}")
     return path
 
 

@@ -2,54 +2,72 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from pathlib import Path
 
-log = logging.getLogger(__name__)
-
-
-def state_folder(device: str) -> Path:
-    """A unit's folder is its own, so there the switch also stays off when the device is renamed."""
-    if folder := os.environ.get("STATE_DIRECTORY"):
-        return Path(folder)
-    home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(home, "mien", device)
+from mien.errors import MienError
+from mien.service.state import StateFolder, write
 
 
 class PrivacySwitch:
-    """Kept as ON or OFF in the file `enabled`. No file is on; a file in any doubt is off."""
+    """Kept as ON or OFF in the file `enabled`. No file is on; a file in any doubt is off.
 
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / "enabled"
+    So is a folder that cannot be written, since an OFF may have been lost there.
+    """
+
+    def __init__(self, state: StateFolder) -> None:
+        self._path = state.path / "enabled"
+        self._personal = state.personal and state.personal / "enabled"
+        self.problem: str | None = None  # cause and cure
+        self.enabled = self._read() and not (self._personal and _says_off(self._personal))
+
+    def set(self, enabled: bool) -> bool:
+        """Takes effect even when it cannot be stored. Gives whether it was."""
         try:
-            self.enabled = self.path.read_bytes().strip().upper() == b"ON"
-        except (FileNotFoundError, NotADirectoryError):
-            self.enabled = True
+            write(self._path, b"ON\n" if enabled else b"OFF\n")
+            if enabled and self._personal and _says_off(self._personal):
+                self._personal.unlink()
         except OSError as error:
-            log.warning("%s: %s; the camera stays off", self.path, error.strerror)
-            self.enabled = False
-
-    def set(self, enabled: bool) -> None:
-        """Takes effect even when it cannot be stored."""
+            self.problem = self._explain(f"cannot be stored ({error.strerror})")
+        else:
+            self.problem = None
         self.enabled = enabled
-        try:
-            self._store(b"ON\n" if enabled else b"OFF\n")
-        except OSError as error:
-            log.error(
-                "%s: %s; the switch will not keep this position over a restart",
-                self.path,
-                error.strerror,
-            )
+        return self.problem is None
 
-    def _store(self, position: bytes) -> None:
-        # Written in place: a full disk or a power cut then leaves an empty file, which is off.
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("wb", buffering=0) as file:
-            file.write(position)
-            os.fsync(file.fileno())
-        folder = os.open(self.path.parent, os.O_RDONLY)
+    def _read(self) -> bool:
+        nearest = next(path for path in (self._path, *self._path.parents) if os.path.lexists(path))
         try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+            nearest.stat()
+            if nearest == self._path and self._path.read_bytes().strip().upper() != b"ON":
+                return False
+        except OSError as error:
+            self.problem = self._explain(f"cannot be read ({error.strerror})")
+            return False
+        if not ((nearest == self._path or nearest.is_dir()) and _writable(nearest)):
+            self.problem = self._explain("cannot be stored")
+        return self.problem is None
+
+    def _explain(self, trouble: str) -> str:
+        cure = "run mien with sudo" if self._personal and os.geteuid() else "make it writable"
+        return f"the privacy switch {trouble} in {self._path}, so the camera starts off; {cure}"
+
+
+def refuse_while_off(state: StateFolder) -> None:
+    """For the commands that open a camera beside the service."""
+    switch = PrivacySwitch(state)
+    if not switch.enabled:
+        raise MienError(
+            switch.problem
+            or "the privacy switch is off; while mien runs, send ON to its enabled/set topic"
+        )
+
+
+def _writable(path: Path) -> bool:
+    return os.access(path, os.W_OK | os.X_OK if path.is_dir() else os.W_OK)
+
+
+def _says_off(path: Path) -> bool:
+    try:
+        return path.read_bytes().strip().upper() != b"ON"
+    except OSError:
+        return os.path.lexists(path)

@@ -18,6 +18,7 @@ from mien.validation import SettingError, checked_by, limits
 
 INSTALLED_FILE = Path("/etc/mien/mien.toml")
 PASSWORD_FILE = "mqtt-password"  # beside the settings file; also the systemd credential's name
+CAMERA_PASSWORD_FILE = "camera-password"
 MIN_TOKEN_LENGTH = 16
 MAKE_TOKEN = "`python3 -c 'import secrets; print(secrets.token_urlsafe())'` makes one"
 
@@ -90,7 +91,17 @@ def load(path: Path | None = None, *, url: str | None = None) -> Settings:
     Raises MienError naming the file, the key and what was probably meant.
     """
     settings = reader.read(path, Settings, _HINTS) if path else Settings()
-    mqtt = settings.mqtt
+    camera_password = (
+        settings.camera.password
+        or os.environ.get("MIEN_CAMERA_PASSWORD")
+        or _stored_password(path, CAMERA_PASSWORD_FILE)
+    )
+    camera = replace(settings.camera, password=camera_password)
+    return replace(settings, camera=camera, mqtt=_with_login(settings.mqtt, path, url))
+
+
+def _with_login(mqtt: MqttSettings, path: Path | None, url: str | None) -> MqttSettings:
+    """A stored password goes only to the broker that it was stored for."""
     if url is None and mqtt.ca_file and not mqtt.broker.tls:
         raise MienError(
             f"{path}: mqtt.ca_file is set but mqtt.url is not encrypted; start it with mqtts://"
@@ -99,17 +110,16 @@ def load(path: Path | None = None, *, url: str | None = None) -> Settings:
         raise MienError(f"{path}: mqtt.password is set without mqtt.username; add the user's name")
     given = os.environ.get("MIEN_MQTT_PASSWORD")
     if url is None or parse_url(url).may_be_told_password_of(mqtt.broker):
-        password = mqtt.password or given or _stored_password(path)
-        return replace(settings, mqtt=replace(mqtt, url=url or mqtt.url, password=password))
+        password = mqtt.password or given or _stored_password(path, PASSWORD_FILE)
+        return replace(mqtt, url=url or mqtt.url, password=password)
     # The variable is for the file's broker too, unless the file names none.
-    password = given if mqtt.url == MqttSettings.url else None
-    return replace(settings, mqtt=replace(mqtt, url=url, password=password))
+    return replace(mqtt, url=url, password=given if mqtt.url == MqttSettings.url else None)
 
 
-def _stored_password(settings_file: Path | None) -> str | None:
+def _stored_password(settings_file: Path | None, name: str) -> str | None:
     """From the systemd credential, or the file that feeds it."""
     folder = os.environ.get("CREDENTIALS_DIRECTORY") or (settings_file and settings_file.parent)
     # On a Pi only root may read the file, and commands that need no broker must still work.
-    if not folder or not os.access(Path(folder, PASSWORD_FILE), os.R_OK):
+    if not folder or not os.access(Path(folder, name), os.R_OK):
         return None
-    return reader.read_text(Path(folder, PASSWORD_FILE)).strip("\r\n") or None
+    return reader.read_text(Path(folder, name)).strip("\r\n") or None

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from mien.validation import checked_by, limits
@@ -90,6 +91,8 @@ class MqttSettings:
     # Seconds that an event may wait for the broker before it is dropped.
     max_event_age: float = field(default=5.0, metadata=limits(0.5, 86400))
     max_queued_events: int = field(default=1000, metadata=limits(1, 20000))
+    # Of events. 1 is for a broker that lacks 2, and can pass an event on late after a freeze.
+    qos: Literal[1, 2] = 2
     discovery: bool = True
     discovery_prefix: str = field(default="homeassistant", metadata=checked_by(check_prefix))
 

@@ -1,0 +1,80 @@
+"""The folder in which a device keeps its switch, its changed settings and its taught moves."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from mien import settings
+
+INSTALLED_STATE = Path("/var/lib")
+
+
+class StateFolder(NamedTuple):
+    path: Path
+    # On a machine with the service, release 0.1.0 kept the switch of a run by hand here.
+    personal: Path | None = None
+
+    @property
+    def taught(self) -> Path:
+        return self.path / "taught"
+
+
+def instance(settings_file: Path | None) -> str | None:
+    """NAME, for the settings of the unit mien@NAME."""
+    folder = settings_file and settings_file.absolute().parent
+    return folder.name if folder and folder.parent == settings.INSTALLED_FILE.parent else None
+
+
+def find_state(device: str, settings_file: Path | None = None) -> StateFolder:
+    """Where the service is installed, every command shares its folder, whatever the name."""
+    if folder := os.environ.get("STATE_DIRECTORY"):
+        return StateFolder(Path(folder))
+    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    personal, name = Path(home, "mien", device), instance(settings_file)
+    installed = INSTALLED_STATE / (f"mien-{name}" if name else "mien")
+    return StateFolder(installed, personal) if os.path.lexists(installed) else StateFolder(personal)
+
+
+def write(path: Path, content: bytes) -> None:
+    """In place and through to the disk, so that a power cut leaves it whole or empty."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+    if _is_visiting(path.parent):  # root follows no link that the service could have made
+        flags |= os.O_NOFOLLOW
+    with open(os.open(path, flags, 0o644), "wb", buffering=0) as file:
+        file.write(content)
+        os.fsync(file.fileno())
+    hand_back(path.parent)
+    _sync_folder(path.parent)
+
+
+def replace(path: Path, content: bytes) -> None:
+    """So that a power cut leaves the old file or the new."""
+    new = path.with_suffix(".new")
+    write(new, content)
+    new.replace(path)
+    _sync_folder(path.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def hand_back(folder: Path) -> None:
+    """What `sudo mien` has written in the service's folder becomes the service's."""
+    if _is_visiting(folder):
+        owner = folder.stat()
+        for _, folders, files, parent in os.fwalk(folder.resolve()):
+            for name in folders + files:
+                os.chown(name, owner.st_uid, owner.st_gid, dir_fd=parent, follow_symlinks=False)
+
+
+def _is_visiting(folder: Path) -> bool:
+    return os.name == "posix" and os.geteuid() == 0 and folder.is_dir() and folder.stat().st_uid > 0
