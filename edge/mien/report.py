@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mien.events import CLASSES
-from mien.face import geometry
 from mien.face.levels import Levels
 from mien.face.observation import Pose
 from mien.recognise.interpreter import Interpreter
 from mien.recognise.predicates import describe, predicates
 
 # Cheek to cheek and forehead to chin, in the patch.
-FACE_OUTLINE = np.array([[9.5, 40], [22, 8], [47.5, 0], [73, 8], [85.5, 40], [47.5, 90]])
+FACE_OUTLINE = ((9.5, 40), (22, 8), (47.5, 0), (73, 8), (85.5, 40), (47.5, 90))
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +38,16 @@ def report_face(
 ) -> FaceReport:
     """With `mirror_width`, the frames were flipped on the way in, and points are flipped back."""
     seen, expressions = interpreter.observation, interpreter.expressions
-    to_source = np.eye(2, 3)
+    (a, b, left), (c, d, top) = seen.placement.tolist()
+    xs = [a * u + b * v + left for u, v in FACE_OUTLINE]
+    ys = [c * u + d * v + top for u, v in FACE_OUTLINE]
     if mirror_width is not None:
-        to_source[0] = -1, 0, mirror_width - 1
-    face = geometry.transform(geometry.compose(to_source, seen.placement), FACE_OUTLINE)
-    (x, y), (width, height) = face.min(axis=0).tolist(), np.ptp(face, axis=0).tolist()
+        xs = [mirror_width - 1 - x for x in xs]
+        outlines = {name: line * (-1, 1) + (mirror_width - 1, 0) for name, line in outlines.items()}
     return FaceReport(
         face=seen.face,
-        box=(x, y, width, height),
-        outlines={name: geometry.transform(to_source, line) for name, line in outlines.items()},
+        box=(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)),
+        outlines=outlines,
         pose=seen.pose,
         levels=seen.levels,
         occluded=seen.occluded,

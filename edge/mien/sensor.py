@@ -131,11 +131,11 @@ class Sensor:
         for interpreter in self._interpreters.values():
             interpreter.retune(tuning)
 
-    def faces(self) -> list[FaceReport]:
-        """Everything known of the faces in sight, the main one first."""
+    def faces(self, outlines: bool = True) -> list[FaceReport]:
+        """Everything known of the faces in sight, the main one first. `outlines` cost time."""
         mirror_width = self._shape[1] if self._tuning.face.mirrored else None
         return [
-            report_face(interpreter, self._scene.outlines(face), mirror_width)
+            report_face(interpreter, self._scene.outlines(face) if outlines else {}, mirror_width)
             for face, interpreter in self._interpreters.items()
             if not all(interpreter.observation.hidden)
         ]
