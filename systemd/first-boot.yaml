@@ -9,7 +9,7 @@ write_files:
       Wants=network-online.target
       After=network-online.target
       RequiresMountsFor=/boot/firmware
-      ConditionPathExists=/boot/firmware/mien/mien.tar.gz
+      ConditionPathExists=/boot/firmware/mien/first-boot.sh
       StartLimitIntervalSec=0
 
       [Service]
@@ -19,7 +19,7 @@ write_files:
       RestartSec=20
       RestartSteps=8
       RestartMaxDelaySec=15min
-      # The installer's status for a machine that it can never work on.
+      # The installer's status when trying again will not help.
       RestartPreventExitStatus=2
 
       [Install]

@@ -8,15 +8,17 @@ umask 022
 
 readonly HOME_FOLDER=/opt/mien
 readonly CURRENT=$HOME_FOLDER/current
-readonly SETTINGS=/etc/mien/mien.toml
-readonly PASSWORD=/etc/mien/mqtt-password
+readonly SETTINGS_FOLDER=/etc/mien
 readonly UNIT=/etc/systemd/system/mien.service
+readonly TEMPLATE=/etc/systemd/system/mien@.service
 readonly COMMAND=/usr/local/bin/mien
 readonly INSTALLER=/usr/local/sbin/mien-install
 readonly LISTENER=/etc/mosquitto/conf.d/mien.conf
 readonly LOGINS=/etc/mosquitto/mien.passwd
-readonly CHANGED=("$CURRENT" "$SETTINGS" "$PASSWORD" "$UNIT" "$COMMAND" "$INSTALLER" "$LISTENER" "$LOGINS")
 readonly PYTHON=/usr/bin/python3 # the one that apt's picamera2 is built for
+readonly OLDEST_PICAMERA2=0.3.20 # the first that can give up on a stalled camera
+readonly DPKG_JOURNAL=/var/lib/dpkg/updates
+readonly LOCK_SECONDS=300
 readonly SETTLE_SECONDS=5
 
 usage() {
@@ -24,28 +26,40 @@ usage() {
 Usage: sudo $0 [OPTION]...
 Install or upgrade mien, and start its service. Settings are kept, except for those named here.
 
-  --mqtt URL      the broker: mqtt://[USER[:PASSWORD]@]HOST[:PORT], or mqtts:// for TLS
-                  (default: Mosquitto on this Pi, for this Pi only)
-  --device NAME   the name in topics (default: the host name)
-  --source NAME   the camera: pi (default), usb, or a path under /dev
-  --open-broker   open this Pi's Mosquitto to the network, with a password
-  --uninstall     remove mien, and keep its settings
-  --purge         remove mien and its settings
+  --mqtt URL       the broker: mqtt://[USER[:PASSWORD]@]HOST[:PORT], or mqtts:// for TLS
+                   (default: Mosquitto on this Pi, for this Pi only)
+  --device NAME    the name in topics (default: the host name)
+  --source NAME    the camera: pi (default), usb, a path under /dev, or an address such as
+                   rtsp://[USER[:PASSWORD]@]HOST[:PORT]/PATH
+  --settings FILE  replace the settings with this file; the options above go before it
+  --instance NAME  apply the other options to a further camera, the service mien@NAME
+  --open-broker    open this Pi's Mosquitto to the network, with a password
+  --uninstall      remove mien, and keep its settings
+  --purge          remove mien and its settings
 EOF
 }
 
 say() { echo "mien: $*" >&2; }
 fail() { say "$@"; exit 1; }
-refuse() { say "$@"; exit 2; } # trying again will not help
+refuse() { say "$@"; refused=yes; exit 2; } # trying again will not help
 
 parse_options() {
-    action=install open_broker="" url="" device="" camera=""
+    action=install open_broker="" url="" device="" camera="" file="" instance="" refused=""
     while (($#)); do
         case $1 in
-        --mqtt=* | --device=* | --source=*) set -- "${1%%=*}" "${1#*=}" "${@:2}"; continue ;;
-        --mqtt | --device | --source)
+        --mqtt=* | --device=* | --source=* | --settings=* | --instance=*)
+            set -- "${1%%=*}" "${1#*=}" "${@:2}"
+            continue
+            ;;
+        --mqtt | --device | --source | --settings | --instance)
             [[ -n ${2:-} && $2 != --* ]] || refuse "$1 needs a value (see --help)"
-            case $1 in --mqtt) url=$2 ;; --device) device=$2 ;; --source) camera=$2 ;; esac
+            case $1 in
+            --mqtt) url=$2 ;;
+            --device) device=$2 ;;
+            --source) camera=$2 ;;
+            --settings) file=$2 ;;
+            --instance) instance=$2 ;;
+            esac
             shift
             ;;
         --open-broker) open_broker=yes ;;
@@ -55,6 +69,9 @@ parse_options() {
         esac
         shift
     done
+    [[ $instance =~ ^[A-Za-z0-9_-]{0,64}$ ]] || refuse "--instance takes letters, digits, _ and -"
+    [[ -z $instance || -z $open_broker ]] || refuse "give --open-broker without --instance"
+    folder=$SETTINGS_FOLDER${instance:+/$instance} service=mien${instance:+@$instance}
 }
 
 check_machine() {
@@ -74,23 +91,62 @@ check_machine() {
 
 has_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
+apt_get() {
+    apt-get -qq --no-install-recommends -o DPkg::Lock::Timeout=$LOCK_SECONDS \
+        -o DPkg::Options::=--force-confold "$@"
+}
+
+apt_install() {
+    apt_get install "$@" && return
+    apt-get clean || true # apt would go on trusting a download that a power cut damaged
+    fail "apt could not install $*; check the network and the date, and try again"
+}
+
 install_packages() {
     local package missing=()
     for package; do has_package "$package" || missing+=("$package"); done
     ((${#missing[@]})) || return 0
     say "installing ${missing[*]}"
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-        -o DPkg::Lock::Timeout=300 "${missing[@]}" ||
-        fail "apt could not install ${missing[*]}; check the network and the date, and try again"
+    apt_install "${missing[@]}"
+}
+
+refresh_lists() {
+    if ! apt-cache gencaches &>/dev/null; then # a power cut has left one of them in pieces
+        find /var/lib/apt/lists -maxdepth 1 -type f ! -name lock -delete
+    fi
+    apt-get update -qq || say "apt's lists could not be refreshed; using those that are here"
+}
+
+# After a power cut, dpkg alone can finish only what was wholly unpacked, with all that it needs.
+mend_packages() {
+    local half
+    apt_get check &>/dev/null || true # waits for another apt, which dpkg would not
+    [[ -n $(dpkg --audit; ls -A $DPKG_JOURNAL) ]] || return 0
+    say "finishing what an interrupted apt left undone"
+    dpkg --force-confold --configure -a || true
+    mapfile -t half < <(dpkg-query -W -f '${db:Status-Abbrev} ${binary:Package}\n' |
+        awk '/^i(H.|.R)/ { print $2 }')
+    apt_install --fix-broken --no-remove --reinstall "${half[@]}"
+}
+
+install_picamera2() {
+    local version
+    install_packages python3-picamera2
+    version=$(dpkg-query -W -f '${Version}' python3-picamera2)
+    if dpkg --compare-versions "$version" lt $OLDEST_PICAMERA2; then
+        say "upgrading picamera2 from $version"
+        apt_install python3-picamera2 python3-libcamera # the two must match
+    fi
 }
 
 install_system_packages() {
-    apt-get update -qq || say "apt's lists could not be refreshed; using those that are here"
+    refresh_lists
+    mend_packages
     install_packages build-essential python3-dev python3-numpy python3-venv
     if [[ -e /etc/rpi-issue ]] || apt-cache show python3-picamera2 &>/dev/null; then
-        install_packages python3-picamera2
+        install_picamera2
     else
-        say "this is not Raspberry Pi OS and has no picamera2, so use --source usb"
+        say "this is not Raspberry Pi OS and has no picamera2, so use a USB or network camera"
     fi
 }
 
@@ -102,7 +158,8 @@ build_release() {
     mkdir "$release/source" "$release/assets"
     # From a copy, so that root leaves nothing in the user's folder.
     tar -c -C "$source" --exclude={'*.so',__pycache__,'*.egg-info','ext/_*.c'} \
-        pyproject.toml README.md LICENSE edge ext models systemd tools/install{.sh,_settings.py} |
+        pyproject.toml setup.py MANIFEST.in README.md LICENSE edge ext models systemd \
+        tools/install{.sh,_settings.py} |
         tar -x -C "$release/source" --no-same-owner --no-same-permissions --touch
     chmod -R a+rX "$release/source"
     $PYTHON -m venv --system-site-packages "$release"
@@ -129,15 +186,28 @@ try_release() {
 
 # Through the environment, where other users cannot read a password.
 settings() {
-    URL=$url DEVICE=$device SOURCE=$camera \
-        "$release/bin/python" -I "$release/source/tools/install_settings.py" "$1" "$SETTINGS"
+    URL=$url DEVICE=$device SOURCE=$camera FILE=$file "$release/bin/python" -I \
+        "$release/source/tools/install_settings.py" "$1" "${2:-$folder}/mien.toml"
 }
 
 write_settings() {
-    mkdir -p "${SETTINGS%/*}"
-    [[ -e $SETTINGS ]] || install -m 644 "$release/source/systemd/mien.toml" "$SETTINGS"
-    [[ -e $PASSWORD ]] || install -m 600 /dev/null "$PASSWORD"
-    settings apply
+    if [[ ! -e $folder/mien.toml ]]; then
+        install -D -m 644 "$release/source/systemd/mien.toml" "$folder/mien.toml"
+        [[ -z $instance ]] || settings inherit
+    fi
+    [[ -e $folder/mqtt-password ]] || install -m 600 /dev/null "$folder/mqtt-password"
+    settings apply || { (($? != 2)) || refused=yes; exit 1; }
+}
+
+# The names of the further cameras that start at boot.
+instances() {
+    local path name
+    for path in "$SETTINGS_FOLDER"/*/mien.toml; do
+        name=$(basename "${path%/*}")
+        if [[ -e $path ]] && systemctl is-enabled --quiet "mien@$name" 2>/dev/null; then
+            echo "$name"
+        fi
+    done
 }
 
 # With no listener in its settings, Mosquitto serves this machine only.
@@ -153,6 +223,7 @@ set_up_broker() {
 }
 
 open_broker_to_network() {
+    local name
     has_package mosquitto || refuse "the broker on this Pi is not Mosquitto; open it yourself"
     if grep -rqsE --include='*.conf' --exclude="${LISTENER##*/}" \
         '^\s*(listener|port|password_file)\s' /etc/mosquitto; then
@@ -167,15 +238,23 @@ open_broker_to_network() {
     fi
     install -m 600 -o mosquitto -g mosquitto "$scratch/logins" "$LOGINS"
     printf '%s\n' "listener 1883" "allow_anonymous false" "password_file $LOGINS" >"$LISTENER"
+    for name in "${others[@]}"; do settings share-login "$SETTINGS_FOLDER/$name"; done
     broker_touched=yes
     systemctl restart mosquitto || fail "Mosquitto did not start; see 'journalctl -u mosquitto'"
 }
 
+make_template() {
+    sed -E -e '/^# The installer/d' -e 's|^Description=.*|& %i|' -e 's|/etc/mien/|&%i/|' \
+        -e 's/^(StateDirectory|RuntimeDirectory|SyslogIdentifier)=mien$/&-%i/' "$1"
+}
+
 start_release() {
+    local name
     sync # the link must never outlive a power cut that the files did not
     service_touched=yes
     ln -sfn "$release" "$CURRENT.new" && mv -T "$CURRENT.new" "$CURRENT"
     install -m 644 "$release/source/systemd/mien.service" "$UNIT"
+    make_template "$UNIT" >"$TEMPLATE"
     install -m 755 /dev/stdin "$COMMAND" <<EOF
 #!/bin/sh
 export MIEN_ASSETS="\${MIEN_ASSETS:-$CURRENT/assets}"
@@ -184,43 +263,63 @@ EOF
     chmod 755 "$release/source/tools/install.sh"
     ln -sfn "$CURRENT/source/tools/install.sh" "$INSTALLER"
     systemctl daemon-reload
-    systemctl enable --quiet mien
-    say "starting the service"
-    if ! stays_up; then
-        journalctl --unit mien --lines 15 --no-pager --output cat >&2
-        fail "the service did not keep running; its last words are above"
-    fi
+    systemctl enable --quiet "$service"
+    for name in "${restarted[@]}"; do
+        say "starting $name"
+        if ! stays_up "$name"; then
+            journalctl --unit "$name" --lines 15 --no-pager --output cat >&2
+            fail "the service did not keep running; its last words are above"
+        fi
+    done
 }
 
 stays_up() {
     local first
-    timeout 120 systemctl restart mien || return 1
-    first=$(systemctl show --value --property MainPID mien)
+    timeout 120 systemctl restart "$1" || return 1
+    first=$(systemctl show --value --property MainPID "$1")
     sleep "$SETTLE_SECONDS"
-    systemctl is-active --quiet mien && [[ $(systemctl show --value --property MainPID mien) == "$first" ]]
+    systemctl is-active --quiet "$1" && [[ $(systemctl show --value --property MainPID "$1") == "$first" ]]
+}
+
+# New settings disturb one camera. A new version or login needs them all started again.
+choose_services() {
+    mapfile -t others < <(instances)
+    restarted=("$service")
+    if [[ $release != "$(readlink "$CURRENT")" || -n $open_broker ]]; then
+        mapfile -t restarted < <(printf '%s\n' mien "$service" "${others[@]/#/mien@}" | sort -u)
+    fi
+    was_enabled=$(systemctl is-enabled "$service" 2>/dev/null) || true
 }
 
 back_up() {
     local path
+    changed=("$CURRENT" "$UNIT" "$TEMPLATE" "$COMMAND" "$INSTALLER" "$LISTENER" "$LOGINS")
+    for path in "$folder" "${others[@]/#/$SETTINGS_FOLDER/}"; do
+        changed+=("$path"/{mien.toml,mien.toml.before,mqtt-password,camera-password})
+    done
     mkdir "$scratch/backup"
-    for path in "${CHANGED[@]}"; do
+    for path in "${changed[@]}"; do
         [[ ! -e $path ]] || cp -a --parents "$path" "$scratch/backup"
     done
 }
 
 roll_back() {
-    local path
-    [[ -z $service_touched || -e $scratch/backup$UNIT ]] || systemctl disable --quiet --now mien
-    for path in "${CHANGED[@]}"; do
+    local path name
+    [[ -z $service_touched || $was_enabled == enabled ]] || systemctl disable --quiet --now "$service"
+    for path in "${changed[@]}"; do
         if [[ -e $scratch/backup$path ]]; then
             cp -aT "$scratch/backup$path" "$path.old" && mv -T "$path.old" "$path"
         else
             rm -f "$path"
         fi
     done
+    rmdir "$folder" 2>/dev/null
     [[ -z $broker_touched ]] || systemctl restart mosquitto
-    [[ -z $service_touched ]] || systemctl daemon-reload
-    [[ -z $service_touched || ! -e $UNIT ]] || systemctl restart mien
+    [[ -n $service_touched ]] || return
+    systemctl daemon-reload
+    for name in "${restarted[@]}"; do
+        ! systemctl is-enabled --quiet "$name" 2>/dev/null || systemctl restart "$name"
+    done
 }
 
 finish() {
@@ -234,15 +333,20 @@ finish() {
     if ((status)) && [[ -e $CURRENT ]]; then
         say "nothing was changed: the version that was installed stays, with its settings"
     fi
-    exit "$status"
+    [[ -z $refused ]] || exit 2
+    exit $((status != 0)) # tar, dpkg and pip have a status 2 of their own
 }
 
 install_mien() {
     source=$(dirname "$(dirname "$(readlink -f "$0")")")
     [[ -f $source/pyproject.toml ]] || refuse "run this as tools/install.sh in mien's source folder"
+    if [[ -n $instance && ! -e $folder/mien.toml ]]; then
+        [[ -e $UNIT ]] || refuse "--instance adds a further camera; install the first without it"
+        [[ -n $camera$file ]] || refuse "a new instance needs its camera; add --source"
+    fi
     # /tmp may be in memory, of which a Zero 2 W has little.
     scratch=$(mktemp -d /var/tmp/mien-install-XXXX) service_touched="" broker_touched=""
-    export TMPDIR=$scratch
+    export TMPDIR=$scratch DEBIAN_FRONTEND=noninteractive
     trap finish EXIT
     trap 'exit 1' HUP INT TERM PIPE
     if [[ $source == "$HOME_FOLDER"/releases/* ]]; then
@@ -252,31 +356,50 @@ install_mien() {
         build_release
         try_release
     fi
+    choose_services
     back_up
     write_settings
     set_up_broker
     start_release
-    say "$("$COMMAND" --version) is running. Next: 'sudo mien doctor', then 'sudo mien watch'"
+    local config=${instance:+ --config $folder/mien.toml}
+    say "$("$COMMAND" --version) is running." \
+        "Next: 'sudo mien doctor$config', then 'sudo mien watch$config'"
     [[ -z $open_broker ]] ||
         say "the broker is open on port 1883, to the user $(head -n 1 "$LOGINS" | cut -d: -f1);" \
-            "for the password, run 'sudo cat $PASSWORD'"
+            "for the password, run 'sudo cat $folder/mqtt-password'"
+}
+
+remove_instance() {
+    [[ -e $folder/mien.toml ]] || refuse "there is no instance called $instance"
+    systemctl disable --quiet --now "$service"
+    if [[ $action == purge ]]; then
+        rm -rf "$folder" "/etc/systemd/system/$service.service.d" /var/lib/{,private/}"mien-$instance"
+        say "$service is removed, with its settings"
+    else
+        say "$service is removed; its settings in $folder stay"
+    fi
 }
 
 uninstall_mien() {
+    local name path
+    for name in $(instances); do systemctl disable --quiet --now "mien@$name"; done
     [[ ! -e $UNIT ]] || systemctl disable --quiet --now mien
-    rm -rf "$HOME_FOLDER" "$UNIT" "$COMMAND" "$INSTALLER"
+    rm -rf "$HOME_FOLDER" "$UNIT" "$TEMPLATE" "$COMMAND" "$INSTALLER"
     systemctl daemon-reload
-    systemctl reset-failed mien 2>/dev/null || true
+    systemctl reset-failed mien 'mien@*' 2>/dev/null || true
     if [[ -e $LISTENER ]]; then
         rm "$LISTENER"
         systemctl try-restart mosquitto
         say "Mosquitto serves this Pi only again"
     fi
     if [[ $action == purge ]]; then
-        rm -rf "${SETTINGS%/*}" "$LOGINS" "$UNIT.d" /var/lib/mien /var/lib/private/mien
+        for path in "$SETTINGS_FOLDER"/*/mien.toml; do
+            rm -rf /var/lib/{,private/}"mien-$(basename "${path%/*}")"
+        done
+        rm -rf "$SETTINGS_FOLDER" "$LOGINS" "${UNIT%.*}"{,@*}.service.d /var/lib/{,private/}mien
         say "removed, with its settings; Mosquitto and the other apt packages stay"
     else
-        say "removed; the settings in ${SETTINGS%/*}, Mosquitto and the other apt packages stay"
+        say "removed; the settings in $SETTINGS_FOLDER, Mosquitto and the other apt packages stay"
     fi
 }
 
@@ -285,7 +408,13 @@ main() {
     check_machine
     exec {lock}>/run/mien-install.lock
     flock --nonblock "$lock" || fail "another installer is running; wait for it to finish"
-    if [[ $action == install ]]; then install_mien; else uninstall_mien; fi
+    if [[ $action == install ]]; then
+        install_mien
+    elif [[ -n $instance ]]; then
+        remove_instance
+    else
+        uninstall_mien
+    fi
 }
 
-main "$@"
+[[ ${BASH_SOURCE[0]} != "$0" ]] || main "$@" # the tests source this file

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support.installer import call_installer
 from tests.support.programs import require
 
 SYSTEMD = Path(__file__).parents[2] / "systemd"
@@ -26,6 +27,21 @@ def test_the_unit_verifies(tmp_path):
     result = verify(UNIT, tmp_path)
     assert result.returncode == 0, result.stdout
     assert verify(UNIT.replace("WatchdogSec", "WatchdogSecs"), tmp_path).returncode
+
+
+def test_an_instance_shares_no_folder_and_is_as_well_shut_in(tmp_path):
+    text = call_installer(f"make_template '{SYSTEMD}/mien.service'").stdout
+    changed = set(text.splitlines()) - set(UNIT.splitlines())
+    assert {"StateDirectory=mien-%i", "RuntimeDirectory=mien-%i"} < changed
+    assert text.count("/etc/mien/") == text.count("/etc/mien/%i/") == 3
+    assert verify(text.replace("%i", "porch"), tmp_path).returncode == 0
+    result = analyze("security", "--offline=true", "--threshold=25", tmp_path / "mien.service")
+    assert result.returncode == 0, result.stdout
+
+
+def test_libcamera_may_isolate_an_unsigned_module():
+    """Its Process::isolate calls unshare(CLONE_NEWUSER | CLONE_NEWNET)."""
+    assert "\nRestrictNamespaces=user net\n" in UNIT
 
 
 def test_exposure_is_2_5_or_lower():

@@ -1,4 +1,4 @@
-"""`python -m tools.appliance first-boot` boots such a card with the real cloud-init."""
+"""`python -m tools.appliance trixie` boots such a card with the real cloud-init."""
 
 import re
 import shlex
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tomllib
 
 import pytest
 import yaml
@@ -63,20 +64,53 @@ def test_the_card_carries_all_that_the_installer_builds_and_no_binaries(boot):
     flash.main([str(boot)])
     with tarfile.open(boot / "mien/mien.tar.gz") as archive:
         names = archive.getnames()
-        assert archive.getmember("edge/mien/models").linkname == "../../models"
-    assert {"pyproject.toml", "tools/install.sh", "systemd/mien.service"} <= set(names)
+    assert {"setup.py", "tools/install.sh", "systemd/mien.service"} <= set(names)
     assert any(name.endswith(".pyx") for name in names)
     assert not [name for name in names if name.endswith((".so", ".pyc"))]
 
 
-def test_links_that_windows_checked_out_as_files_are_links_again(boot, monkeypatch, tmp_path):
-    (tmp_path / "edge/mien").mkdir(parents=True)
-    (tmp_path / "edge/mien/models").write_text("../../models")
-    monkeypatch.setattr(flash, "REPOSITORY", tmp_path)
-    monkeypatch.setattr(flash, "PACKAGE", ["edge"])
-    (tmp_path / "package.tar.gz").write_bytes(flash.package())
-    with tarfile.open(tmp_path / "package.tar.gz") as archive:
-        assert archive.getmember("edge/mien/models").issym()
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_settings_file_and_its_password_go_on_the_card_until_a_run_without(boot, encoding):
+    file, text = boot.parent / "my settings.toml", "# Zoë's\ncamera.rotation = 90\n"
+    file.write_text(text, encoding=encoding, newline="\r\n")
+    file.with_name("camera-password").write_text("secret")
+    assert flash.main([str(boot), "--settings", str(file), "--source", "rtsp://ada@cam/1"]) == 0
+    assert contents(boot / "mien/settings") == {
+        "mien.toml": text.encode(),
+        "camera-password": b"secret",
+    }
+    assert flash.main([str(boot)]) == 0
+    assert not contents(boot / "mien/settings")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[camera]\nrotation = -90", "270"),
+        ('[camera]\nsource = "smile.mp4"', "not a camera"),
+        ('[mqtt]\nurl = "mqtts://host"\nca_file = "mine.toml"', "the Pi will not have"),
+        ('[mqtt]\nusername = "ada"', "no password"),
+        ('mqtt = {url = "mqtt://ada:secret@host"}', "not in braces"),
+        ('[preview]\nhost = "0.0.0.0"', "token"),
+    ],
+)
+def test_settings_that_the_pi_could_not_run_are_refused(boot, capsys, text, words):
+    (boot.parent / "mine.toml").write_text(text)
+    assert flash.main([str(boot), "--settings", str(boot.parent / "mine.toml")]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert words in line and "secret@" not in line
+    assert not (boot / "mien").exists()
+
+
+def test_a_preseed_card_keeps_imagers_settings_and_gains_one_command(boot):
+    imagers = 'config_version = "1.0"\n\n[user]\nname = "ada"\ngroups = ["sudo"]\n'
+    (boot / "user-data").unlink()
+    (boot / flash.PRESEED).write_text(imagers)
+    assert flash.main([str(boot)]) == flash.main([str(boot)]) == 0
+    text = (boot / flash.PRESEED).read_text()
+    (command,) = tomllib.loads(text)["runcmd"]["late"]
+    unit = boot / shlex.split(command)[1].removeprefix("/boot/firmware/")
+    assert text.startswith(imagers) and "first-boot.sh" in unit.read_text()
 
 
 def test_a_password_stays_text_and_out_of_user_data(boot):
@@ -127,6 +161,12 @@ def test_a_card_with_no_user_is_prepared_with_a_warning(boot, capsys):
         ({}, ["--mqtt", "ada:secret@host"], "must start with mqtt://"),
         ({}, ["--mqtt", "mqtt://ada@host"], "no password"),
         ({}, ["--source", "usb\n--purge"], "line break"),
+        ({}, ["--source", "webcam"], "not a camera; use pi, usb"),
+        ({}, ["--source", __file__], "not a camera"),
+        ({}, ["--source", "rtps://ada:secret@cam"], "must start with rtsp://"),
+        ({}, ["--device=--desk"], "needs a value"),
+        ({}, ["--settings", "missing.toml"], "cannot be read"),
+        ({flash.PRESEED: '[runcmd]\nlate = ["reboot"]'}, [], "to runcmd.late"),
     ],
 )
 def test_a_refusal_is_one_line_and_changes_nothing(boot, capsys, files, options, words):
@@ -140,15 +180,28 @@ def test_a_refusal_is_one_line_and_changes_nothing(boot, capsys, files, options,
     assert contents(boot) == before
 
 
-def test_the_laptop_needs_neither_mien_nor_its_dependencies(boot, tmp_path):
+LIKE_WINDOWS = """
+import runpy, sys
+import os, shutil, signal, socket, subprocess, tempfile
+sys.modules.update(dict.fromkeys(["fcntl", "grp", "pwd", "resource", "termios"]))
+del os.geteuid, os.getuid, os.fork, signal.SIGHUP, signal.SIGPIPE, socket.AF_UNIX
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+def test_the_laptop_needs_neither_mien_nor_its_dependencies_nor_unix(boot, tmp_path):
     shutil.copytree(yaml.__path__[0], tmp_path / "site/yaml")
-    command = [sys.executable, "-S", flash.__file__, boot]
+    (tmp_path / "mien.toml").write_text("# Zoë's\n[camera]\nrotation = 90\n", encoding="utf-8")
+    strict = ["-S", "-Xwarn_default_encoding", "-Werror::EncodingWarning"]
+    command = [sys.executable, *strict, "-c", LIKE_WINDOWS, flash.__file__, boot]
+    command += ["--settings", tmp_path / "mien.toml"]
     subprocess.run(command, env={"PYTHONPATH": str(tmp_path / "site")}, check=True)
     assert (boot / "mien/mien.tar.gz").exists()
 
 
 def test_the_guides_command_works(boot):
-    (line,) = re.findall(r"python3 tools/flash.py .*", (DOCS / "pi-setup.md").read_text())
+    line, *_ = re.findall(r"python3 tools/flash.py .*", (DOCS / "pi-setup.md").read_text())
     arguments = [str(boot) if "bootfs" in word else word for word in shlex.split(line)[2:]]
     assert flash.main(arguments) == 0
     assert "homeassistant.local" in (boot / "mien/options").read_text()

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from mien import settings
 from mien.errors import MienError
+from tests.support.installer import call_installer
 from tests.support.programs import require
 from tools import install_settings
 
@@ -41,6 +42,7 @@ def on_32_bits(tmp_path, *options):
         ([], "32-bit system (armhf)"),
         (["--mqtt=mqtt://host", "--device", "desk"], "Raspberry Pi OS Lite (64-bit)"),
         (["--mqtt", "--open-broker"], "--mqtt needs a value"),
+        (["--instance", "../x"], "--instance takes letters"),
         (["mqtt://ada:secret@host"], "unknown option"),
     ],
 )
@@ -107,6 +109,72 @@ def test_a_login_is_made_once(file):
     login = install_settings.login(file)
     assert login == install_settings.login(file) == f"mien:{settings.load(file).mqtt.password}"
     assert len(login) > 24 and login[5:] not in file.read_text()
+
+
+def test_a_cameras_password_is_kept_for_root_and_for_that_camera_alone(file):
+    for source in ("rtsp://ada:se#cr@t@cam/main", "rtsp://ada@cam/sub"):
+        install_settings.apply(file, "", "", source)
+        assert settings.load(file).camera.password == "se#cr@t"
+        assert "se#cr" not in file.read_text() and "se%23cr" not in file.read_text()
+    assert settings.load(file).camera.source == "rtsp://ada@cam/sub"
+    assert stat.S_IMODE(file.with_name("camera-password").stat().st_mode) == 0o600
+    install_settings.apply(file, "", "", "rtsp://ada@other/sub")
+    assert settings.load(file).camera.password is None
+
+
+def test_a_source_that_could_never_start_is_refused(file):
+    with pytest.raises(MienError, match='--source "webcam" is not a camera'):
+        install_settings.apply(file, "", "", "webcam")
+    assert file.read_text() == DEFAULTS
+
+
+def test_a_given_file_replaces_the_settings_and_loses_its_passwords(file, tmp_path_factory):
+    install_settings.apply(file, "mqtt://ada:old-secret@old.example", "desk", "")
+    before, given = file.read_text(), tmp_path_factory.mktemp("card") / "mine.toml"
+    given.write_text(
+        'camera.rotation = 90\ncamera.source = "rtsp://bo:secret1@cam"\n'
+        '[mqtt]\nurl = "mqtt://new.example"\nusername = "cy"\npassword = "secret2"\n'
+    )
+    install_settings.apply(file, "", "porch", "", given)
+    loaded = settings.load(file)
+    assert (loaded.device, loaded.camera.rotation) == ("porch", 90)
+    assert (loaded.camera.password, loaded.mqtt.broker.password) == ("secret1", "secret2")
+    assert "secret" not in file.read_text()
+    assert file.with_name("mien.toml.before").read_text() == before
+    given.write_text('[mqtt]\nurl = "mqtt://third.example"\nusername = "cy"\n')
+    install_settings.apply(file, "", "", "", given)
+    assert settings.load(file).mqtt.broker.password is None
+
+
+def test_an_instance_has_its_own_name_and_the_first_cameras_broker(file):
+    install_settings.apply(file, "mqtt://localhost", "desk", "usb")
+    porch = file.parent / "porch/mien.toml"
+    porch.parent.mkdir()
+    porch.write_text(DEFAULTS)
+    install_settings.inherit(porch)
+    install_settings.login(file)
+    install_settings.share_login(porch)
+    assert settings.load(porch).device == "porch"
+    assert settings.load(porch).mqtt.broker == settings.load(file).mqtt.broker
+    install_settings.apply(porch, "mqtt://other.example", "", "")
+    install_settings.share_login(porch)
+    assert settings.load(porch).mqtt.broker.password is None
+
+
+@pytest.mark.parametrize(("version", "upgraded"), [("0.3.19-1", True), ("0.3.20-1", False)])
+def test_an_old_picamera2_is_upgraded(version, upgraded):
+    require("dpkg")
+    stubs = (
+        f'has_package() {{ :; }}; dpkg-query() {{ echo {version}; }}; apt-get() {{ echo "$*"; }}'
+    )
+    said = call_installer(f"{stubs}; install_picamera2").stdout
+    assert ("install python3-picamera2" in said) == upgraded
+
+
+@pytest.mark.parametrize(("step", "status"), [("(exit 2)", 1), ("refuse no", 2), ("true", 0)])
+def test_only_a_refusal_has_the_status_that_ends_retries(tmp_path, step, status):
+    script = f"parse_options; find() {{ :; }}; scratch='{tmp_path}/none'; trap finish EXIT; {step}"
+    assert call_installer(script).returncode == status
 
 
 @pytest.mark.parametrize(("url", "device"), [("http://host", ""), ("mqtt://a:b@host", "my desk")])

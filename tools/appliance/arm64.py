@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -44,21 +45,25 @@ def main(cache: Path) -> None:
 
 
 def cross_build(root: Path, site: Path) -> None:
-    """The package in `site`, its extension compiled as pyproject.toml describes it."""
+    """The package in `site`, its extensions compiled as setup.py describes them."""
     skipped = shutil.ignore_patterns("*.so", "__pycache__")
     shutil.copytree(roots.REPOSITORY / "edge/mien", site / "mien", ignore=skipped)
     (site / "mien-0.dist-info").mkdir()
     (site / "mien-0.dist-info/METADATA").write_text("Name: mien\nVersion: 0\n")
-    for module in roots.project()["tool"]["setuptools"]["ext-modules"]:
-        wrapper, *sources = (roots.REPOSITORY / name for name in module["sources"])
+    setup = runpy.run_path(str(roots.REPOSITORY / "setup.py"))
+    for package, folder in setup["SHIPPED"].items():
+        target = site / package.replace(".", "/")
+        shutil.copytree(roots.REPOSITORY / folder, target, dirs_exist_ok=True)
+    for module in setup["extensions"]():
+        wrapper, *sources = (roots.REPOSITORY / name for name in module.sources)
         generated = site / "wrapper.c"
-        name = f"--module-name={module['name']}"
+        name = f"--module-name={module.name}"
         roots.output(sys.executable, "-m", "cython", name, wrapper, "-o", generated)
         roots.output(
-            *("aarch64-linux-gnu-gcc", "-shared", "-fPIC", *module["extra-compile-args"]),
-            *(f"-I{roots.REPOSITORY / folder}" for folder in module["include-dirs"]),
+            *("aarch64-linux-gnu-gcc", "-shared", "-fPIC", *setup["GCC_FLAGS"]),
+            *(f"-I{roots.REPOSITORY / folder}" for folder in module.include_dirs),
             *(f"-I{root}/usr/include/python3.11", "-idirafter", root / "usr/include"),
-            *(generated, *sources, "-o", site / f"{module['name'].replace('.', '/')}.so"),
+            *(generated, *sources, "-o", site / f"{module.name.replace('.', '/')}.so"),
         )
 
 

@@ -61,6 +61,13 @@ class Container:
             time.sleep(1)
         return True
 
+    def hold_dpkg_lock(self, seconds: int) -> None:
+        """As an unattended upgrade does, from now on."""
+        script = "import fcntl, time; fcntl.lockf(lock := open('/var/lib/dpkg/lock-frontend', 'w'),"
+        script += f" fcntl.LOCK_EX); open('/run/locked', 'w'); time.sleep({seconds})"
+        self.run(f'systemd-run python3 -c "{script}"')
+        check(self.wait_for("rm /run/locked", 300), "another program holds dpkg's lock")
+
     def journal(self) -> str:
         return self.attempt("journalctl --unit 'mien*' --no-pager --output cat").stdout
 

@@ -1,4 +1,4 @@
-"""The real installer on Bookworm: install, crashes, upgrades, an open broker, and removal."""
+"""The real installer on Bookworm: a disturbed install, crashes, upgrades, instances, removal."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mien import assets
 from tools import flash
+from tools.appliance import roots
 from tools.appliance.container import Container, check, fresh
 
 SOURCE = "/home/pi/my mien"
@@ -22,6 +23,26 @@ ExecStart=/opt/mien/current/bin/mien run --config /etc/mien/mien.toml --loop
 Environment=PYTHONPATH=/srv/hook
 """
 FREEZE_HOOK = "import signal, time\nsignal.signal(signal.SIGUSR2, lambda *_: time.sleep(3600))\n"
+MAX_MEGABYTES = 250
+# One package lacks what it needs, and dpkg dies while it unpacks another.
+INTERRUPT_APT = """
+cd /var/cache/apt/archives
+dpkg --unpack python3-dev_*.deb
+setsid dpkg --unpack python3-numpy_*.deb &
+until compgen -G '/usr/lib/python3/dist-packages/numpy*'; do sleep 0.01; done
+kill -KILL -- -$!
+"""
+NETWORK_CAMERA = """
+import itertools, pathlib, time, mien, mjpeg_camera
+with mjpeg_camera.MjpegCamera() as camera, mien.Clip("/srv/smile.mp4") as clip:
+    camera.login = "ada:hunter2"
+    pathlib.Path("/srv/camera-url").write_text(camera.url(camera.login))
+    pictures = [frame.image for frame in clip]
+    for picture in itertools.cycle(pictures + [pictures[0] * 0] * 60):
+        if camera.viewers:
+            camera.send(picture)
+        time.sleep(1 / 30)
+"""
 
 
 def main(cache: Path) -> None:
@@ -29,15 +50,30 @@ def main(cache: Path) -> None:
         _unpack_source(pi)
         shutil.copy(assets.fetch("single_face.mp4"), pi.path("/srv/smile.mp4"))
         with pi.booted():
-            for step in (first_install, events, crashes, upgrade, failed_upgrades, open_broker):
+            for step in (disturb_apt, first_install, events, crashes, second_camera, upgrade):
                 step(pi)
+            failed_upgrades(pi)
+            open_broker(pi)
         with pi.booted():
-            check(pi.wait_for("systemctl is-active mien", 60), "it starts again after a reboot")
+            both = "systemctl is-active mien && systemctl is-active mien@porch"
+            check(pi.wait_for(both, 60), "both cameras start again after a reboot")
             uninstall(pi)
 
 
+def disturb_apt(pi: Container) -> None:
+    pi.run(INTERRUPT_APT)
+    states = pi.run("dpkg-query -W -f '${db:Status-Status} ' python3-dev python3-numpy")
+    check(states == "unpacked half-installed", "apt has been cut off", states)
+    check(pi.attempt("apt-get check").returncode, "and refuses to go on")
+    pi.hold_dpkg_lock(20)
+
+
 def first_install(pi: Container) -> None:
-    pi.run(f"umask 077; {INSTALL}")
+    shutil.copy(Path(__file__).with_name("peak_memory.py"), pi.path("/srv"))
+    peak = int(pi.run(f"umask 077; python3 /srv/peak_memory.py {INSTALL}").split()[-1])
+    check(not pi.run("dpkg --audit"), "the installer waits for the lock and mends apt")
+    check(peak < MAX_MEGABYTES, f"its memory peaks at {peak} MB")
+    print(f"        it takes {pi.run('du -sm /opt/mien').split()[0]} MB of disk")
     check(pi.service("ActiveState") == "active", "one command installs and starts the service")
     check(pi.run(LISTENERS) == "0100007F:075B", "Mosquitto listens on loopback only")
     health = pi.run("mosquitto_sub -t mien/raspberrypi/health -C 1 -W 30")
@@ -82,12 +118,32 @@ def crashes(pi: Container) -> None:
     )
 
 
+def second_camera(pi: Container) -> None:
+    shutil.copy(roots.REPOSITORY / "tests/support/mjpeg_camera.py", pi.path("/srv"))
+    pi.write("/srv/camera.py", NETWORK_CAMERA)
+    pi.run("systemd-run /opt/mien/current/bin/python /srv/camera.py")
+    pi.wait_for("test -s /srv/camera-url", 60)
+    first = pi.service("MainPID")
+    said = pi.run('mien-install --instance porch --source "$(cat /srv/camera-url)"')
+    pi.check_smile("porch", "an instance sees the smile on a network camera")
+    check(pi.service("MainPID") == first, "and the first camera was not disturbed")
+    said += pi.journal() + pi.run("cat /etc/mien/porch/mien.toml")
+    said += pi.attempt("mosquitto_sub -t '#' -W 12").stdout
+    check("hunter2" not in said, "the camera's password is in no output, log, setting or message")
+    switch = "mosquitto_pub -q 1 -t mien/porch/enabled/set -m"
+    pi.run(f"{switch} OFF")
+    own = "grep OFF /var/lib/mien-porch/enabled && ! grep -s OFF /var/lib/mien/enabled"
+    check(pi.wait_for(own, 30), "each camera has its own privacy switch", pi.journal())
+    pi.run(f"{switch} ON")
+
+
 def upgrade(pi: Container) -> None:
     pi.run("sed -i 's/^#sensitivity = .*/sensitivity = 0.55 # mine/' /etc/mien/mien.toml")
     settings = pi.run(SETTINGS)
     pi.run(f"""sed -i 's/^version = .*/version = "99.0"/' '{SOURCE}/pyproject.toml'; {INSTALL}""")
     check(pi.run("mien --version") == "mien 99.0", "running it again upgrades")
     check("99.0" in pi.run("mosquitto_sub -t mien/desk/health -C 1 -W 30"), "the service too")
+    check("99.0" in pi.run("mosquitto_sub -t mien/porch/health -C 1 -W 30"), "and the instance")
     check(pi.run(SETTINGS) == settings, "the settings are kept")
     check(len(pi.run("ls /opt/mien/releases").split()) == 1, "the old version is cleared away")
 
@@ -123,6 +179,7 @@ def open_broker(pi: Container) -> None:
         refusal = pi.attempt(f"mosquitto_sub {login} -t '#' -C 1 -W 5").stdout
         check("not authorised" in refusal, f"{login or 'no login'} is refused", refusal)
     pi.check_smile("desk", "the new password receives events", f"-u mien -P '{password}'")
+    pi.check_smile("porch", "from the instance too", f"-u mien -P '{password}'")
     public = said + pi.journal() + pi.run("cat /etc/mien/mien.toml")
     check(password not in public, "the password is not in the output, journal or settings")
     pi.run(
@@ -134,7 +191,11 @@ def open_broker(pi: Container) -> None:
 
 def uninstall(pi: Container) -> None:
     leftovers = "find /etc /opt /usr/local /var/lib /var/tmp -name '*mien*' -prune"
-    pi.run("mien-install --uninstall")
+    pi.run("mien-install --instance porch --uninstall")
+    states = pi.attempt("systemctl is-active mien mien@porch").stdout.split()
+    check(states == ["active", "inactive"], "an instance is removed by itself")
+    pi.run("mien-install --instance porch; mien-install --uninstall")
+    check(pi.attempt("systemctl is-active mien@porch").returncode, "or with the rest")
     check(pi.service("LoadState") == "not-found", "--uninstall removes the service")
     check(pi.run(LISTENERS) == "0100007F:075B", "and closes the broker")
     check(pi.path("/etc/mien/mien.toml").exists(), "and keeps the settings")

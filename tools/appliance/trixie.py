@@ -21,6 +21,7 @@ PACKAGES = "/usr/local/lib/python3.13/dist-packages"
 CAMERAS = "/usr/share/libcamera/pipeline/virtual/virtual.yaml"
 LOG = f"{BOOT}/mien/install.log"
 UNIT = "/etc/systemd/system/mien-first-boot.service"
+ISOLATE = "[Service]\nExecStartPre=unshare --user --net true\n"
 READ_THE_CARD = f"""\
 datasource_list: [NoCloud]
 datasource:
@@ -37,7 +38,9 @@ def main(cache: Path) -> None:
         write_imager_card(pi.path(BOOT))
         pi.write("/etc/cloud/cloud.cfg.d/99_card.cfg", READ_THE_CARD)
         flash = roots.REPOSITORY / "tools/flash.py"
-        password = roots.output(sys.executable, flash, pi.path(BOOT), "--open-broker").split()[-1]
+        pi.write("/srv/mine.toml", "camera.mains_hz = 60\n")
+        options = ("--open-broker", f"--settings={pi.path('/srv/mine.toml')}")
+        password = roots.output(sys.executable, flash, pi.path(BOOT), *options).split()[-1]
         pi.path("/srv/wheels").rename(pi.path("/srv/unreachable"))
         with pi.booted():
             first_boot(pi, password)
@@ -77,9 +80,14 @@ def first_boot(pi: Container, password: str) -> None:
     check(not verdict.returncode, "the first-boot unit verifies", verdict.stdout)
     check(pi.run("id -un ada; hostname").split() == ["ada", "kitchen"], "Imager's settings apply")
     check(pi.path("/etc/imager-ran").exists(), "and so do its own commands")
+    pi.run("systemctl stop mien-first-boot")
     pi.path("/srv/unreachable").rename(pi.path("/srv/wheels"))
+    pi.hold_dpkg_lock(20)
+    pi.run("systemctl start mien-first-boot")
     done = pi.wait_for(f"! test -e {BOOT}/mien/first-boot.sh", 900)
     check(done and pi.service("ActiveState") == "active", "the next try installs mien", _log(pi))
+    check("check the network and the date" in _log(pi), "the log still has the first try")
+    check("camera.mains_hz = 60" in pi.run("mien check"), "the card's settings apply")
     leak = pi.attempt(f"grep -rlF -e '{password}' {BOOT} /var/log /var/lib/cloud").stdout
     check(not leak, "the broker's password has left the card, and is in no log", leak)
 
@@ -95,9 +103,17 @@ def camera(pi: Container, login: str) -> None:
     check("virtual, 640x480" in report, "mien doctor tries a free camera itself", report)
     replayed = pi.run("mien record /srv/new.mkv --seconds 10; mien replay /srv/new.mkv")
     check('"happiness"' in replayed, "a recording replays with the smile in it", replayed)
-    pi.run(f"rm {CAMERAS}; systemctl start mien")
+    pi.run(f"mv {CAMERAS} /srv/cameras.yaml; echo '{{ribbon: 1}}' >{CAMERAS}")
+    pi.write("/etc/systemd/system/mien.service.d/isolate.conf", ISOLATE)
+    started = pi.attempt("systemctl daemon-reload; systemctl start mien")
+    check(not started.returncode, "the sandbox lets libcamera isolate a module", pi.journal())
     named = pi.wait_for("systemctl show mien -p StatusText | grep 'no camera found'", 30)
     check(named, "a missing camera is named in plain words", pi.journal())
+    check("libcamera says" in pi.journal(), "with libcamera's reason", pi.journal())
+    service = pi.service("MainPID")
+    pi.run(f"cp /srv/cameras.yaml {CAMERAS}")
+    pi.check_smile("kitchen", "a camera that appears later is found", login)
+    check(pi.service("MainPID") == service, "with no restart")
 
 
 def _log(pi: Container) -> str:
