@@ -2,7 +2,7 @@
 
 BACKGROUND, PANEL, LINE = "#0f141b", "#18202b", "#2b3646"
 TEXT, MUTED = "#e8edf4", "#8e9bad"
-TRACKED, COVERED = "#5eead4", "#ff7a59"
+TRACKED, COVERED, HELD = "#5eead4", "#ff7a59", "#a5b8ff"
 
 CLASS_COLOURS = {
     "anger": "#f4626c",
@@ -13,7 +13,7 @@ CLASS_COLOURS = {
     "surprise": "#f78fd0",
     "neutral": "#8e9bad",
 }
-KIND_COLOURS = {"gesture": TRACKED, "action": "#a5b8ff", "presence": MUTED}
+KIND_COLOURS = {"gesture": TRACKED, "action": HELD, "presence": MUTED, "taught": "#d9f26b"}
 
 
 def event_colour(kind: str, event_type: str) -> str:

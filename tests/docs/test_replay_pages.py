@@ -39,11 +39,16 @@ def test_the_replay_examples(shell, tmp_path, capsys):
             assert "happiness" in run(script.replace("mqtt://localhost", broker.url), shell)
         eventually(lambda: subscriber.texts("mien/desk/expression"))
     assert all(Path(name).stat().st_size > 10_000 for name in ("seen.mp4", "seen.png"))
-    (program,) = examples("replay.md", "python")
-    exec(program, {})
-    assert re.fullmatch(r"happiest at [0-2]\.\d s\n", capsys.readouterr().out)
+    for program in examples("replay.md", "python"):
+        exec(program, {})
+    printed = capsys.readouterr().out
+    assert re.search(r"clips/single_face\.mp4 +happiness +[12]\.\d", printed)
+    assert re.search(r"happiest at [0-2]\.\d s\n$", printed)
+    Path("typed.csv").write_text(*examples("replay.md", "csv"))
+    run("mien replay smile.mp4 --expect typed.csv", shell)
     keys = json.loads(Path("frames.jsonl").read_text().splitlines()[-1])
-    assert re.findall(r"(?m)^\| `([a-z]+)` \|", (DOCS / "replay.md").read_text()) == list(keys)
+    section = (DOCS / "replay.md").read_text().partition("## Numbers for every frame")[2]
+    assert re.findall(r"(?m)^\| `([a-z]+)` \|", section) == list(keys)
 
 
 def test_every_replay_option_is_documented():

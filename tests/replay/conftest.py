@@ -1,4 +1,5 @@
 import json
+import re
 from typing import NamedTuple
 
 import pytest
@@ -7,6 +8,8 @@ from mien import cli
 from mien.replay import player
 from tests.support.clips import write_images
 from tests.support.scripted import ScriptedSensor
+
+PROGRESS = re.compile(r", at \d+:\d\d|\d done")
 
 
 class Outcome(NamedTuple):
@@ -29,7 +32,7 @@ def replay(capfd, caplog, tmp_path, monkeypatch):
         status = cli.main(["replay", *map(str, arguments)])
         out, err = capfd.readouterr()
         logged = [f"mien: {r.message}" for r in caplog.records if r.name.startswith("mien")]
-        messages = [line for line in err.splitlines() + logged if ", at 0:" not in line]
+        messages = [line for line in err.splitlines() + logged if not PROGRESS.search(line)]
         return Outcome(status, [json.loads(line) for line in out.splitlines()], messages)
 
     return run

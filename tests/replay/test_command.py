@@ -113,22 +113,24 @@ def test_realtime_never_runs_ahead_of_the_clip(replay, clip):
 
 def test_a_long_clip_shows_progress(clip, capsys, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_START", 0)
-    meter = progress.Progress("long.mp4", 9000)
+    meter = progress.Progress()
     for frames in (2250, 2251):
-        meter.update(frames, 75.0)
+        meter.update("long.mp4", frames, 75.0, 9000)
     assert capsys.readouterr().err == "mien: long.mp4: 25%, frame 2250, at 1:15, 0:00 to go\n"
+    progress.Progress(clips=10).update_clips(2.5)
+    assert capsys.readouterr().err == "mien: 10 clips: 25%, 2 done, 0:00 to go\n"
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    meter = progress.Progress("bare.h264", None)
-    meter.update(60, 2.0)
+    meter = progress.Progress()
+    meter.update("bare.h264", 60, 2.0, None)
     meter.clear()
-    assert capsys.readouterr().err == "\r\x1b[Kbare.h264: frame 60, at 0:02\r\x1b[K"
+    assert capsys.readouterr().err == f"\rbare.h264: frame 60, at 0:02\r{' ' * 28}\r"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_closes_the_episode_and_the_files(replay, clip, monkeypatch, number):
     on_frame(monkeypatch, 4, lambda: signal.raise_signal(number))
     before = signal.getsignal(number)
-    outcome = replay(clip, clip, "--frames", "frames.jsonl")
+    outcome = replay(clip, clip, "--jobs=1", "--frames", "frames.jsonl")
     assert (outcome.status, outcome.names) == (128 + number, CUT_OFF)
     assert len(Path("frames.jsonl").read_text().splitlines()) == 5
     assert signal.getsignal(number) is before
@@ -174,6 +176,8 @@ def test_without_the_option_it_publishes_nothing(replay, clip, monkeypatch):
         ("clip --plot clip/99.png", "become a frame"),
         ("--overlay a.mp4 clip", "may be a recording"),
         ("--frames a.mp4 clip", "may be a recording"),
+        ("--events a.mp4 clip", "may be a recording"),
+        ("*.mp4 --episodes a.mp4", "overwrite an input"),
         ("clip --frames out.png --plot ./out.png", "share it"),
         ("a.mp4 --frames clip", "is a folder"),
         ("clip --plot nowhere/out.png", "does not exist"),
@@ -198,7 +202,9 @@ def test_no_file_is_lost_or_left_behind(replay, clip, tmp_path, arguments, cause
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux")
-@pytest.mark.parametrize("output", ["--frames a.jsonl", "--overlay a.mp4", "--plot a.png"])
+@pytest.mark.parametrize(
+    "output", ["--frames a.jsonl", "--events a.csv", "--overlay a.mp4", "--plot a.png"]
+)
 def test_a_full_disk_is_told_in_one_line(replay, clip, output):
     option, name = output.split()
     os.symlink("/dev/full", name)
@@ -210,17 +216,20 @@ def test_a_full_disk_is_told_in_one_line(replay, clip, output):
 
 
 def test_a_missing_extra_says_how_to_install_it(replay, clip, monkeypatch):
-    monkeypatch.delitem(sys.modules, "mien.replay.overlay", raising=False)
-    monkeypatch.setitem(sys.modules, "av", None)
+    for name in ("overlay", "annotation", "canvas"):
+        monkeypatch.delitem(sys.modules, f"mien.replay.{name}", raising=False)
+    monkeypatch.setitem(sys.modules, "PIL", None)
     status, _, (message,) = replay(clip, "--overlay", "out.mp4")
     assert status == 1
     assert "pip install '.[overlay]'" in message
 
 
-def test_a_failure_in_the_pipeline_still_ends_the_episode(replay, clip, monkeypatch):
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_failure_in_the_pipeline_leaves_no_episode_open(replay, clip, monkeypatch, jobs):
     def fail():
         raise MienError("the pipeline: it broke")
 
     on_frame(monkeypatch, 4, fail)
-    outcome = replay(clip, clip)
-    assert (outcome.status, outcome.names) == (1, CUT_OFF)
+    outcome = replay(clip, clip, "--jobs", jobs)
+    assert (outcome.status, outcome.names) == (1, CUT_OFF if jobs == 1 else [])
+    assert outcome.messages == ["mien: the pipeline: it broke"]

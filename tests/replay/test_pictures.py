@@ -1,23 +1,27 @@
 """The overlay and the plot."""
 
+import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import matplotlib
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mien import palette
+from mien.events import CLASSES
+from mien.face.observation import Pose
 from mien.replay import annotation, plot
-from mien.replay.step import Step
-from mien.replay.timeline import Episode, Timeline
+from mien.replay.event_tables import episodes_of
+from mien.replay.timeline import Timeline
 from mien.source.clip import Clip
-from mien.source.frame import Frame
 from tests.support.browser import chromium
 from tests.support.clips import write_images
-from tests.support.scripted import ScriptedSensor, make_face
+from tests.support.scripted import ScriptedSensor, make_face, make_step
 from tests.support.stand_ins import make_event
 
 PLAY_TO_THE_END = """async () => {
@@ -35,10 +39,9 @@ def share_of(image, colour):
     return np.mean(np.abs(image - bgr).max(axis=2) < 25)
 
 
-def annotated(faces, recent=(), shape=(640, 640, 3)):
-    image = np.full(shape, 100, np.uint8)
-    step = Step("clip.mp4", 0, Frame(image, 1.0), faces, [])
-    return annotation.annotate(step, recent, annotation.picture_width(image))
+def annotated(faces, recent=(), shape=(480, 480, 3)):
+    step = make_step(faces, shape=shape)
+    return annotation.annotate(step, recent, annotation.picture_width(step.size))
 
 
 def test_a_browser_plays_the_overlay(replay, clip):
@@ -48,7 +51,7 @@ def test_a_browser_plays_the_overlay(replay, clip):
         page = browser.new_page()
         for name in names:
             page.goto(Path(name).resolve().as_uri())
-            assert page.evaluate(PLAY_TO_THE_END) == pytest.approx([1518, 640, 0.33], abs=0.04)
+            assert page.evaluate(PLAY_TO_THE_END) == pytest.approx([1174, 480, 0.33], abs=0.04)
 
 
 def test_the_overlay_keeps_every_frame_and_its_time(replay, clip, tmp_path):
@@ -60,7 +63,7 @@ def test_the_overlay_keeps_every_frame_and_its_time(replay, clip, tmp_path):
         frames = list(video)
     expected = [n * n / 100 for n in range(10)] + [0.85, 0.883]
     assert [frame.t for frame in frames] == pytest.approx(expected, abs=0.001)
-    levels = [frame.image[600, 560, 1] for frame in frames]
+    levels = [frame.image[460, 420, 1] for frame in frames]
     assert levels == pytest.approx([*range(100, 200, 10), 30, 30], abs=4)
     smiling = [
         share_of(frame.image, palette.CLASS_COLOURS["happiness"]) > 0.002 for frame in frames
@@ -69,10 +72,48 @@ def test_the_overlay_keeps_every_frame_and_its_time(replay, clip, tmp_path):
 
 
 def test_regions_are_drawn_where_they_are_and_covered_ones_stand_out():
-    picture = annotated([make_face(400, 160, 384, occluded=("mouth",))], shape=(1280, 1280, 3))
+    picture = annotated([make_face(400, 160, 384, occluded=("mouth",))], shape=(960, 960, 3))
     blue, _, red = picture[212, 296].astype(int)  # the middle of the mouth, at half size
     assert red > blue + 50
     assert share_of(picture[146:151, 275:315], palette.TRACKED) > 0.1  # the top of the nose
+
+
+def test_a_hidden_region_shows_its_likeliest_inferred_state():
+    state = dict.fromkeys(CLASSES, 0.05) | {"sadness": 0.7}
+    plain, inferred = (
+        annotated([make_face(400, 160, 384, occluded=("mouth",), inferred=own)], (), (960, 960, 3))
+        for own in ({}, {"mouth": state})
+    )
+    mouth, colour = np.s_[202:222, 276:316], palette.CLASS_COLOURS["sadness"]
+    assert share_of(plain[mouth], colour) == 0
+    assert share_of(inferred[mouth], colour) > 0.3
+
+
+def test_taught_moves_and_unknown_angles_are_drawn():
+    begin = replace(make_event(1, "happiness", "begin"), kind="taught", event_type="pout")
+    events = [replace(begin, t=0.0, episode="a"), replace(begin, t=1.0, episode="a", phase="end")]
+    face = make_face(pose=Pose(math.nan, 0.0, 0.0), held=("pout",))
+    picture = annotated([face], events)
+    assert share_of(picture[annotation.EVENTS_TOP :], palette.KIND_COLOURS["taught"]) > 0
+    assert share_of(picture[:, :480], palette.HELD) > 0.001
+    timeline = Timeline()
+    timeline.add(make_step([face], events=events))
+    lanes = plot.draw(timeline).axes[0].get_yticklabels()
+    assert [label.get_text() for label in lanes] == ["face", "pout"]
+
+
+def test_the_plot_keeps_two_faces_apart():
+    timeline = Timeline()
+    for number, phase in enumerate(("begin", "apex", "end")):
+        event = replace(make_event(1, "anger", phase, t=float(number)), face=2)
+        faces = [make_face(), make_face(face=2, expression="anger")]
+        timeline.add(make_step(faces, number=number, t=float(number), events=[event]))
+    with matplotlib.rc_context(plot.STYLE):
+        figure = plot.draw(timeline)
+    panels = [axes for axes in figure.axes if "Probability" in axes.get_title("left")]
+    assert [axes.get_title("left")[:6] for axes in panels] == ["Face 1", "Face 2"]
+    assert [axes.lines[0].get_ydata()[0] for axes in panels] == pytest.approx([0.02, 0.88])
+    assert len(panels[1].collections) == len(panels[0].collections) + 1, "its episode's shading"
 
 
 def test_predicates_and_events_are_written_in_their_places():
@@ -98,17 +139,18 @@ def test_the_plot_lays_clips_end_to_end():
         sensor = ScriptedSensor(source=source)
         for number in range(11):
             events = sensor.update(None, number / 10)
-            timeline.add(Step(source, number, Frame(None, number / 10), sensor.faces(), events))
+            timeline.add(make_step(sensor.faces(), source, number, number / 10, events))
         timeline.end_clip(sensor.finish())
-    assert list(timeline.episodes.values()) == [
-        Episode("happiness", 0.3, 1.0, apex=0.5),
-        Episode("happiness", 1.3, 2.0, apex=1.5),
-    ]
+    (seat,) = timeline.seats()
+    moments = [(e.start, e.apex, e.end) for e in episodes_of(seat.events())]
+    assert moments == [(0.3, 0.5, 1.0), (1.3, 1.5, 2.0)]
     events, probabilities, *curves = plot.draw(timeline).axes
     lanes = [label.get_text() for label in events.get_yticklabels()]
     assert lanes == ["face", "happiness", "nod", "chin covered"]
     (happiness,) = (line for line in probabilities.lines if line.get_label() == "happiness")
-    assert happiness.get_ydata()[:4] == pytest.approx([np.nan, 0.02, 0.02, 0.88], nan_ok=True)
+    assert happiness.get_ydata()[[0, 2, 10, 11]] == pytest.approx(
+        [0.02, 0.88, np.nan, 0.02], nan_ok=True
+    )
     assert [len(axes.lines) for axes in curves] == [3, 4, 6, 6, 6]
 
 

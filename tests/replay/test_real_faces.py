@@ -43,6 +43,8 @@ def test_the_smile_is_happiness_and_every_run_is_the_same(replay):
     last = json.loads(Path("first.jsonl").read_text().splitlines()[-1])
     assert list(last["probabilities"]) == list(CLASSES)
     assert sum(last["probabilities"].values()) == pytest.approx(1, abs=1e-3)
+    for part, rates in last["motion"].items():  # each number is under its own name
+        assert rates["div"] == pytest.approx(rates["a1"] + rates["a5"], abs=2e-5), part
     assert set(last["motion"]) == {"head", *REGIONS} >= set(last["predicates"])
 
 

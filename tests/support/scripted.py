@@ -9,8 +9,10 @@ import numpy as np
 from mien.events import CLASSES
 from mien.face.geometry import REGION_BOXES, REGIONS
 from mien.face.observation import MOTION_PARAMETERS, Levels, Pose
+from mien.replay.step import Step
 from mien.report import FaceReport
 from mien.sensor import FaceState
+from mien.source.clip_readers import Image
 from tests.support.stand_ins import make_event
 
 
@@ -35,6 +37,11 @@ def make_face(x=200.0, y=80.0, width=192.0, expression=None, **fields):
     return replace(face, **fields)
 
 
+def make_step(faces, source="clip.mp4", number=0, t=1.0, events=(), shape=(480, 480, 3)):
+    picture = Image(np.full(shape, 100, np.uint8))
+    return Step(source, number, t, picture, (shape[1], shape[0]), faces, list(events))
+
+
 class ScriptedSensor:
     """Finds a face on frame 1, which smiles from frame 3 with its chin covered, and nods on 6."""
 
@@ -44,6 +51,8 @@ class ScriptedSensor:
         5: [("happiness", "apex")],
         6: [("nod", None)],
     }
+
+    moves = ()
 
     def __init__(self, tuning=None, *, device="desk", source="frames", sequence=None):
         self._fields = {"device": device, "source": source}
@@ -61,7 +70,7 @@ class ScriptedSensor:
         self._frame = -1
         return self._events(closing)
 
-    def faces(self):
+    def faces(self, outlines=True):
         if self._frame >= 3:
             return [make_face(expression="happiness", occluded=("chin",))]
         return [make_face()] if self._frame >= 1 else []

@@ -4,55 +4,101 @@ from __future__ import annotations
 
 import argparse
 import logging
+import math
 import signal
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mien import assets
 from mien.cli import print_error, settings_file
+from mien.errors import MienError
 from mien.extras import needing_extra
-from mien.publish.mqtt import Publisher
-from mien.publish.subscriber import check_broker
-from mien.replay.frames import FramesFile
-from mien.replay.paths import check_is_no_recording, check_outputs
+from mien.replay.event_tables import EpisodesTable, EventsTable
+from mien.replay.expectation import DEFAULT_TOLERANCE, Expectation
+from mien.replay.frames import FramesTable
+from mien.replay.inputs import find_clips
+from mien.replay.paths import check_is_no_recording, check_outputs, is_standard_output
 from mien.replay.player import Player
-from mien.replay.progress import plural
-from mien.replay.step import Output
+from mien.replay.progress import Progress, Tally, plural
+from mien.replay.step import EventOutput, Output
+from mien.replay.timeline import Timeline
+from mien.sensor import Sensor
 from mien.settings import Settings
-from mien.source.clip import Clip, check_fps
-from mien.source.clip_readers import ClipError
+from mien.source.clip import check_fps
+
+if TYPE_CHECKING:
+    from mien.publish.mqtt import Publisher
 
 log = logging.getLogger(__name__)
+
+TABLES = ("events", "episodes", "frames")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("clips", nargs="+", metavar="CLIP", help="a video file, or a folder of numbered images")
-    add("--frames", type=Path, metavar="FILE", help="write a line of JSON for every frame")
-    add("--overlay", type=Path, metavar="VIDEO", help="write an annotated video (.mp4, .webm)")
-    add("--plot", type=Path, metavar="IMAGE", help="draw curves and episodes (.png, .svg, .pdf)")
+    add(
+        "clips", nargs="+", metavar="CLIP", help="a video, or a folder of videos or numbered images"
+    )
     add("--realtime", action="store_true", help="play at the clip's own speed, like a camera")
     add("--fps", type=float, metavar="N", help="the frame rate, in place of the clip's own times")
     add("--recogniser", choices=("bp", "rules"), help="belief propagation (default) or the rules")
     add("--model", type=Path, metavar="FOLDER", help="a retrained classifier")
+    add("--jobs", type=int, metavar="N", help="clips to play at once (default: one for each core)")
+    add = parser.add_argument_group(
+        "tables, as CSV if the name ends in .csv, else JSON"
+    ).add_argument
+    add("--events", type=Path, metavar="FILE", help="a row for every event")
+    add("--episodes", type=Path, metavar="FILE", help="start, apex and end of every episode")
+    add("--frames", type=Path, metavar="FILE", help="the numbers of every face in every frame")
+    add = parser.add_argument_group("pictures").add_argument
+    add("--overlay", type=Path, metavar="VIDEO", help="write an annotated video (.mp4, .webm)")
+    add("--plot", type=Path, metavar="IMAGE", help="draw curves and episodes (.png, .svg, .pdf)")
+    add = parser.add_argument_group("checks").add_argument
+    add("--expect", type=Path, metavar="FILE", help="fail unless the events are this table's")
+    add(
+        "--tolerance",
+        type=float,
+        default=DEFAULT_TOLERANCE,
+        metavar="SECONDS",
+        help="by which an expected event may be early or late (default: %(default)s)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    check_fps(args.fps)
-    settings = _chosen_settings(args)
+    _check_numbers(args)
+    settings, clips = _chosen_settings(args), find_clips(args.clips)
+    _check_paths(args, settings, clips)
+    expectation = _expectation(args, settings, clips)
     with ExitStack() as stack:
-        outputs = [stack.enter_context(closing(output)) for output in _outputs(args, settings)]
+        outputs, tables = _outputs(args, clips), _event_outputs(args, clips, expectation)
+        for output in (*outputs, *tables):
+            stack.callback(output.close)
         publisher = stack.enter_context(_publisher(settings, args.realtime)) if args.mqtt else None
-        player = Player(settings, outputs, publisher, args.realtime)
+        player = Player(settings, outputs, tables, publisher, args.realtime, Progress(len(clips)))
         with _stopping_gently(player) as signals:
-            failures = _play_all(player, args)
+            failures = _play_all(player, _tallies(player, clips, outputs, args), clips)
         if publisher:
             publisher.flush()
             log.info("%s acknowledged %s", settings.mqtt.broker, plural(player.events, "event"))
-    return 128 + signals[0] if signals else int(failures > 0)
+    if signals:
+        return 128 + signals[0]
+    if expectation:
+        print(*expectation.conclude(), sep="\n", file=sys.stderr)
+        failures += expectation.differences
+    return int(failures > 0)
+
+
+def _check_numbers(args: argparse.Namespace) -> None:
+    check_fps(args.fps)
+    if args.jobs is not None and args.jobs < 1:
+        raise MienError(f"--jobs {args.jobs} is out of range; give 1 or more")
+    if not 0 <= args.tolerance < math.inf:
+        raise MienError(f"--tolerance {args.tolerance:g} is out of range; give 0 seconds or more")
 
 
 def _chosen_settings(args: argparse.Namespace) -> Settings:
@@ -61,14 +107,31 @@ def _chosen_settings(args: argparse.Namespace) -> Settings:
     return replace(settings, expressions=replace(settings.expressions, **given))
 
 
-def _outputs(args: argparse.Namespace, settings: Settings) -> list[Output]:
-    named = {"--frames": args.frames, "--overlay": args.overlay, "--plot": args.plot}
-    paths = {option: path for option, path in named.items() if path}
-    check_outputs(paths, args.clips, _other_inputs(args, settings))
-    outputs: list[Output] = []
-    if args.frames:
-        check_is_no_recording(args.frames)
-        outputs.append(FramesFile(args.frames))
+def _check_paths(args: argparse.Namespace, settings: Settings, clips: list[str]) -> None:
+    named = {name: path for name in (*TABLES, "overlay", "plot") if (path := getattr(args, name))}
+    networks = settings.face.asset_folder or assets.default_folder()
+    folders = filter(None, (settings.expressions.model, settings.taught.folder))
+    read = [
+        *filter(None, (settings_file(args.config), settings.mqtt.ca_file, args.expect)),
+        *(file for folder in folders for file in folder.glob("*")),
+        *(networks / name for name in assets.NETWORKS.checksums),
+    ]
+    check_outputs({f"--{name}": path for name, path in named.items()}, clips, read)
+    for name in named.keys() & TABLES:
+        check_is_no_recording(named[name])
+
+
+def _expectation(
+    args: argparse.Namespace, settings: Settings, clips: list[str]
+) -> Expectation | None:
+    if args.expect is None:
+        return None
+    moves = Sensor(settings).moves if settings.taught.folder else ()
+    return Expectation(args.expect, clips, args.tolerance, moves)
+
+
+def _outputs(args: argparse.Namespace, clips: list[str]) -> list[Output]:
+    outputs: list[Output] = [FramesTable(args.frames, clips)] if args.frames else []
     if args.overlay:
         with needing_extra("overlay", "--overlay"):
             from mien.replay.overlay import OverlayVideo
@@ -80,36 +143,68 @@ def _outputs(args: argparse.Namespace, settings: Settings) -> list[Output]:
     return outputs
 
 
-def _other_inputs(args: argparse.Namespace, settings: Settings) -> list[Path]:
-    networks = settings.face.asset_folder or assets.default_folder()
-    model = settings.expressions.model
-    files = [settings_file(args.config), settings.mqtt.ca_file, *(model.glob("*") if model else ())]
-    return [*filter(None, files), *(networks / name for name in assets.NETWORKS.checksums)]
+def _event_outputs(
+    args: argparse.Namespace, clips: list[str], expectation: Expectation | None
+) -> list[EventOutput]:
+    outputs: list[EventOutput] = [expectation] if expectation else []
+    if args.events and not is_standard_output(args.events):  # where the events go in any case
+        outputs.append(EventsTable(args.events, clips))
+    if args.episodes:
+        outputs.append(EpisodesTable(args.episodes, clips))
+    return outputs
 
 
 def _publisher(settings: Settings, realtime: bool) -> Publisher:
+    from mien.publish.mqtt import Publisher  # only here, for a quick start without it
+    from mien.publish.subscriber import check_broker
+
     if realtime:  # nobody should sit through a clip to learn that the address was wrong
-        check_broker(settings.mqtt)
+        check_broker(settings.mqtt, settings.device)
     return Publisher(settings.mqtt, settings.device, lossless=True)
 
 
-def _play_all(player: Player, args: argparse.Namespace) -> int:
+def _tallies(
+    player: Player, clips: list[str], outputs: list[Output], args: argparse.Namespace
+) -> Generator[Tally, None, None]:
+    """On all cores, unless something has to get one frame after another."""
+    shared_pipe = args.frames and is_standard_output(args.frames)
+    if len(clips) > 1 and not (args.realtime or args.mqtt or args.overlay or shared_pipe):
+        from mien.replay import pool
+
+        if (jobs := min(args.jobs or pool.cores(), len(clips))) > 1:
+            frames = next((o for o in outputs if isinstance(o, FramesTable)), None)
+            timeline = next((o for o in outputs if isinstance(o, Timeline)), None)
+            return pool.play_in_parallel(player, clips, args.fps, jobs, frames, timeline)
+    return (player.play_file(source, args.fps) for source in clips)
+
+
+def _play_all(player: Player, tallies: Generator[Tally, None, None], clips: list[str]) -> int:
     """Returns the number of clips that could not be read to their end."""
-    started, played, failures = time.monotonic(), 0, 0
-    for source in args.clips:
-        if player.stopping:
-            break
-        try:
-            with Clip(source, args.fps, colour=bool(args.overlay)) as clip:
-                player.play(source, clip)
-            played += 1
-        except ClipError as error:
-            print_error(error)
-            failures += 1
-    if len(args.clips) > 1:
+    started, summaries, failures = time.monotonic(), [], 0
+    with closing(tallies), ExitStack() as stack:
+        stack.callback(player.progress.clear)
+        for source, tally in zip(clips, tallies, strict=False):
+            player.progress.done += 1
+            if tally.error:
+                player.progress.clear()
+                print_error(tally.error)
+                failures += 1
+            else:
+                summaries.append((source, tally.notes, str(tally)))
+            if player.stopping:
+                break
+    for source, notes, summary in summaries:
+        for note in notes:
+            log.warning("%s: %s", source, note)
+        log.info("%s: %s", source, summary)
+    if len(clips) > 1:
+        seconds, events = time.monotonic() - started, plural(player.events, "event")
         log.info(
             "replayed %d of %d clips in %.1f s, with %s",
-            *(played, len(args.clips), time.monotonic() - started, plural(player.events, "event")),
+            len(summaries),
+            len(clips),
+            seconds,
+            events,
         )
     return failures
 

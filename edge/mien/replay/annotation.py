@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
+import os
 from collections.abc import Sequence
-from pathlib import Path
+from functools import cache
 
 import cv2
 import numpy as np
 
 from mien import palette
 from mien.events import CLASSES, Event
-from mien.replay.canvas import Canvas, shortened, text_width
+from mien.replay.canvas import SHIFT, Canvas, fixed, shortened
 from mien.replay.step import Step
 from mien.report import FaceReport
 
-HEIGHT, PANEL_WIDTH, MARGIN = 640, 380, 20
-MIN_WIDTH, MAX_WIDTH = 360, 1138  # a picture from 9:16 to 16:9 fills its space
-ROW = 19
+HEIGHT, PANEL_WIDTH, MARGIN = 480, 320, 16  # the encoder's time goes with the area
+MIN_WIDTH, MAX_WIDTH = 270, 854  # a picture from 9:16 to 16:9 fills its space
+RIGHT, COLUMN = PANEL_WIDTH - MARGIN, MARGIN + 72
+ROW, FIRST_ROW = 15, 22
 EVENT_ROWS = 6
 FRESH = 1.0  # seconds for which a new event stands out
 PREDICATE_ORDER = (
@@ -24,114 +27,145 @@ PREDICATE_ORDER = (
     *("nose", "left_cheek", "right_cheek", "chin"),
 )
 PREDICATE_ROWS = 8
-PROBABILITIES_TOP, PREDICATES_TOP, EVENTS_TOP = 108, 286, 484
+PROBABILITIES_TOP, PREDICATES_TOP, EVENTS_TOP = 82, 215, 363
+# Three points at each corner of a unit box: its corners, and the way in from them.
+CORNERS = np.array([[(0, 0)], [(1, 0)], [(0, 1)], [(1, 1)]])
+ARMS = (1 - 2 * CORNERS) * [(1, 0), (0, 0), (0, 1)] / 8
 
 
-def picture_width(image: np.ndarray) -> int:
+def picture_width(size: tuple[int, int]) -> int:
     """The space to give pictures of this shape. It is even, as video needs."""
-    width = HEIGHT * image.shape[1] / image.shape[0]
-    return 2 * round(min(max(width, MIN_WIDTH), MAX_WIDTH) / 2)
+    return 2 * round(min(max(HEIGHT * size[0] / size[1], MIN_WIDTH), MAX_WIDTH) / 2)
 
 
 def annotate(step: Step, recent: Sequence[Event], width: int) -> np.ndarray:
     """A BGR image, HEIGHT by `width` + PANEL_WIDTH. `recent` has the newest event last."""
-    picture = Canvas(np.empty((HEIGHT, width, 3), np.uint8))
-    scale, offset = _place_frame(picture, step.frame.image)
+    image = _backdrop(width).copy()
+    picture = Canvas(image[:, :width], palette.BACKGROUND)
+    scale, offset = _place_frame(picture.image, step)
     for face in step.faces:
-        _draw_face(picture, face, scale, offset)
-    return np.hstack([picture.image, _panel(step, recent)])
+        _draw_regions(picture, face, scale, offset)
+        _draw_name(picture, face, scale, offset)
+    _draw_panel(Canvas(image[:, width:], palette.PANEL), step, recent)
+    return image
 
 
-def _place_frame(canvas: Canvas, image: np.ndarray) -> tuple[float, np.ndarray]:
+@cache
+def _backdrop(width: int) -> np.ndarray:
+    image = np.empty((HEIGHT, width + PANEL_WIDTH, 3), np.uint8)
+    Canvas(image, palette.BACKGROUND).box(0, 0, width, HEIGHT, palette.BACKGROUND)
+    panel = Canvas(image[:, width:], palette.PANEL)
+    panel.box(0, 0, PANEL_WIDTH, HEIGHT, palette.PANEL)
+    sections = {"PROBABILITY": PROBABILITIES_TOP, "MOTION": PREDICATES_TOP, "EVENTS": EVENTS_TOP}
+    for title, top in sections.items():
+        panel.box(MARGIN, top, RIGHT - MARGIN, 1, palette.LINE)
+        panel.text(title, MARGIN, top + 6, palette.MUTED, 10)
+    return image
+
+
+def _place_frame(space: np.ndarray, step: Step) -> tuple[float, np.ndarray]:
     """Fit the frame in; returns the scale and offset that take its points there."""
-    space, size = np.array(canvas.image.shape[1::-1]), np.array(image.shape[1::-1])
-    scale = float(min(space / size))
-    width, height = np.maximum(np.round(size * scale), 1).astype(int).tolist()
-    left, top = ((space - (width, height)) // 2).tolist()
-    method = cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR
-    canvas.box(0, 0, canvas.image.shape[1], HEIGHT, palette.BACKGROUND)
-    fitted = cv2.resize(image, (width, height), interpolation=method)
-    canvas.image[top : top + height, left : left + width] = np.atleast_3d(fitted)
+    scale = min(space.shape[1] / step.size[0], HEIGHT / step.size[1])
+    width, height = (max(round(side * scale), 1) for side in step.size)
+    left, top = (space.shape[1] - width) // 2, (HEIGHT - height) // 2
+    image, target = step.picture.colour(), space[top : top + height, left : left + width]
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5)  # far quicker than INTER_AREA in one go
+    cv2.resize(image, (width, height), target)
     return scale, np.array([left, top]) + (scale - 1) / 2
 
 
-def _draw_face(canvas: Canvas, face: FaceReport, scale: float, offset: np.ndarray) -> None:
-    for region, outline in face.outlines.items():
-        points, covered = outline * scale + offset, region in face.occluded
-        colour = palette.COVERED if covered else palette.TRACKED
-        canvas.tint(points, colour, 0.45 if covered else 0.1)
-        canvas.outline(points, colour)
-    corner, size = np.array(face.box[:2]) * scale + offset, np.array(face.box[2:]) * scale
+def _draw_regions(canvas: Canvas, face: FaceReport, scale: float, offset: np.ndarray) -> None:
+    shapes = {region: fixed(line * scale + offset) for region, line in face.outlines.items()}
+    for covered, colour, opacity in ((False, palette.TRACKED, 0.1), (True, palette.COVERED, 0.45)):
+        if own := [shapes[region] for region in shapes if (region in face.occluded) == covered]:
+            canvas.tint(own, colour, opacity)
+            canvas.lines(own, colour, closed=True, width=1)
+    for region in face.inferred.keys() & shapes.keys():
+        name = _likeliest(face.inferred[region])
+        x, y = (shapes[region].mean(axis=0).astype(int) >> SHIFT).tolist()
+        canvas.label(name, x, y - 7, palette.CLASS_COLOURS[name], 10)
+
+
+def _draw_name(canvas: Canvas, face: FaceReport, scale: float, offset: np.ndarray) -> None:
+    corner, size = np.multiply(face.box[:2], scale) + offset, np.multiply(face.box[2:], scale)
     colour = palette.CLASS_COLOURS[face.expression] if face.expression else palette.TEXT
-    for side in np.array([(0, 0), (1, 0), (0, 1), (1, 1)]):
-        inward = (1 - 2 * side) * size.min() / 8
-        bracket = corner + side * size + inward * [(1, 0), (0, 0), (0, 1)]
-        canvas.outline(bracket, colour, closed=False, width=2)
+    brackets = fixed(corner + CORNERS * size + ARMS * size.min())
+    canvas.lines(list(brackets), colour, closed=False, width=2)
     label = f"face {face.face}: {face.expression}" if face.expression else f"face {face.face}"
-    x, y = max(int(corner[0]), 4), max(int(corner[1]) - 32, 4)
-    canvas.pill(x, y, text_width(label) + 22, 24, colour)
-    canvas.text(label, x + 11, y + 3, palette.BACKGROUND)
+    middle = int(corner[0] + size[0] / 2)
+    canvas.label(label, middle, int(corner[1]) - 26, colour, 13)
+    if face.held:
+        canvas.label(", ".join(face.held), middle, int(corner[1] + size[1]) + 6, palette.HELD, 13)
 
 
-def _panel(step: Step, recent: Sequence[Event]) -> np.ndarray:
-    canvas = Canvas(np.empty((HEIGHT, PANEL_WIDTH, 3), np.uint8))
-    canvas.box(0, 0, PANEL_WIDTH, HEIGHT, palette.PANEL)
-    name = shortened(Path(step.source).name, PANEL_WIDTH - 2 * MARGIN - 80, 13)
-    canvas.text(name, MARGIN, 16, palette.MUTED, 13)
-    canvas.text(f"{step.frame.t:.2f} s", PANEL_WIDTH - MARGIN, 16, palette.MUTED, 13, "right")
-    sections = {"PROBABILITY": PROBABILITIES_TOP, "MOTION": PREDICATES_TOP, "EVENTS": EVENTS_TOP}
-    for title, top in sections.items():
-        canvas.box(MARGIN, top, PANEL_WIDTH - 2 * MARGIN, 1, palette.LINE)
-        canvas.text(title, MARGIN, top + 9, palette.MUTED, 11)
+def _draw_panel(canvas: Canvas, step: Step, recent: Sequence[Event]) -> None:
+    canvas.text(shortened(os.path.basename(step.source), 210), MARGIN, 10, palette.MUTED)
+    seconds, _, hundredths = f"{step.t:.2f}".partition(".")  # apart, they repeat and are cached
+    width = canvas.text(f".{hundredths} s", RIGHT, 10, palette.MUTED, align="right")
+    canvas.text(seconds, RIGHT - width, 10, palette.MUTED, align="right")
     if step.faces:
         _draw_headline(canvas, step.faces[0])
         _draw_probabilities(canvas, step.faces[0].probabilities)
         _draw_predicates(canvas, step.faces[0])
     else:
-        canvas.text("no face", MARGIN, 38, palette.MUTED, 30)
-    _draw_events(canvas, recent, step.frame.t)
-    return canvas.image
+        canvas.text("no face", MARGIN, 26, palette.MUTED, 26)
+    _draw_events(canvas, recent, step.t)
 
 
 def _draw_headline(canvas: Canvas, face: FaceReport) -> None:
     colour = palette.CLASS_COLOURS[face.expression] if face.expression else palette.TEXT
-    canvas.text(face.expression or "neutral", MARGIN, 38, colour, 30)
+    canvas.text(face.expression or "neutral", MARGIN, 26, colour, 26)
     for column, (axis, degrees) in enumerate(face.pose._asdict().items()):
-        canvas.text(f"{axis} {round(degrees):+d}", MARGIN + 76 * column, 81, palette.MUTED, 14)
+        angle = "?" if degrees is None or math.isnan(degrees) else f"{round(degrees):+d}"
+        canvas.text(f"{axis} {angle}", MARGIN + 64 * column, 62, palette.MUTED)
     if face.occluded:
-        covered = f"{len(face.occluded)} covered"
-        canvas.text(covered, PANEL_WIDTH - MARGIN, 81, palette.COVERED, 14, "right")
+        canvas.text(f"{len(face.occluded)} covered", RIGHT, 62, palette.COVERED, align="right")
 
 
 def _draw_probabilities(canvas: Canvas, probabilities: dict[str, float]) -> None:
-    left, length = MARGIN + 88, PANEL_WIDTH - 2 * MARGIN - 136
+    length, best = RIGHT - COLUMN - 40, _likeliest(probabilities)
     for row, name in enumerate(CLASSES):
-        y, probability = PROBABILITIES_TOP + 31 + row * (ROW + 1), probabilities[name]
-        ink = palette.TEXT if probability == max(probabilities.values()) else palette.MUTED
-        canvas.text(name, MARGIN, y, ink, 14)
-        canvas.pill(left, y + 5, length, 8, palette.LINE)
-        if probability >= 0.005:
-            canvas.pill(left, y + 5, round(length * probability), 8, palette.CLASS_COLOURS[name])
-        canvas.text(f"{probability:.0%}", PANEL_WIDTH - MARGIN, y, ink, 14, "right")
+        y, probability = PROBABILITIES_TOP + FIRST_ROW + row * ROW, probabilities[name]
+        ink, colour = palette.TEXT if name == best else palette.MUTED, palette.CLASS_COLOURS[name]
+        canvas.text(name, MARGIN, y, ink)
+        filled = round(length * round(probability, 2))
+        canvas.bar(COLUMN, y + 5, length, filled, colour, palette.LINE)
+        canvas.text(f"{probability:.0%}", RIGHT, y, ink, align="right")
 
 
 def _draw_predicates(canvas: Canvas, face: FaceReport) -> None:
     """The parts that the rules read keep their rows; the others share what is left."""
-    fixed, others = PREDICATE_ORDER[:6], PREDICATE_ORDER[6:]
+    kept, others = PREDICATE_ORDER[:6], PREDICATE_ORDER[6:]
     busy = [part for part in others if part in face.occluded or face.predicates.get(part)]
-    for row, part in enumerate([*fixed, *busy][:PREDICATE_ROWS]):
-        y, covered = PREDICATES_TOP + 31 + row * (ROW + 1), part in face.occluded
-        words = "covered" if covered else ", ".join(face.predicates.get(part, ())) or "-"
-        words = shortened(words.replace("_", " "), PANEL_WIDTH - 2 * MARGIN - 88, 13)
-        canvas.text(part.replace("_", " "), MARGIN, y, palette.MUTED, 14)
-        canvas.text(words, MARGIN + 88, y + 1, palette.COVERED if covered else palette.TEXT, 13)
+    for row, part in enumerate([*kept, *busy][:PREDICATE_ROWS]):
+        x, y = COLUMN, PREDICATES_TOP + FIRST_ROW + row * ROW
+        canvas.text(part.replace("_", " "), MARGIN, y, palette.MUTED)
+        if part in face.occluded:
+            guess = f", inferred {_likeliest(face.inferred[part])}" if part in face.inferred else ""
+            canvas.text(f"covered{guess}", x, y, palette.COVERED)
+            continue
+        words = face.predicates.get(part) or ["-"]
+        for place, word in enumerate(words, start=1):  # one by one, they repeat and are cached
+            whole = word.replace("_", " ") + ", " * (place < len(words))
+            if x + 6 * len(whole) > RIGHT:
+                canvas.text("...", x, y, palette.TEXT)
+                break
+            x += canvas.text(whole, x, y, palette.TEXT)
 
 
 def _draw_events(canvas: Canvas, recent: Sequence[Event], t: float) -> None:
     for row, event in enumerate(reversed(recent)):
-        y = EVENTS_TOP + 31 + row * ROW
+        y = EVENTS_TOP + FIRST_ROW + row * ROW
         ink = palette.TEXT if t - event.t < FRESH else palette.MUTED
-        canvas.text(f"{event.t:.2f} s", MARGIN + 62, y, palette.MUTED, 14, "right")
-        canvas.pill(MARGIN + 72, y + 5, 8, 8, palette.event_colour(event.kind, event.event_type))
-        canvas.text(f"{event.event_type} {event.phase or ''}", MARGIN + 88, y, ink, 14)
-        canvas.text(f"{event.confidence:.0%}", PANEL_WIDTH - MARGIN, y, ink, 14, "right")
+        colour = palette.event_colour(event.kind, event.event_type)
+        whose = f", face {event.face}" if event.face > 1 else ""
+        name = " ".join(filter(None, (event.event_type, event.phase))) + whose
+        canvas.text(f"{event.t:.2f} s", COLUMN - 18, y, palette.MUTED, align="right")
+        canvas.bar(COLUMN - 12, y + 5, 6, 6, colour, colour)
+        canvas.text(shortened(name, RIGHT - COLUMN - 36), COLUMN, y, ink)
+        canvas.text(f"{event.confidence:.0%}", RIGHT, y, ink, align="right")
+
+
+def _likeliest(probabilities: dict[str, float]) -> str:
+    return max(probabilities, key=probabilities.__getitem__)

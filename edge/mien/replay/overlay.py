@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import av
+import cv2
 import numpy as np
 
 from mien.events import Event
@@ -19,17 +20,19 @@ from mien.replay.step import Step
 if TYPE_CHECKING:
     from av.container import OutputContainer
 
-H264 = ("libx264", {"preset": "superfast", "crf": "22"})
+H264 = ("libx264", {"preset": "ultrafast", "qp": "24"})  # rate control would take a third more
 VP9 = ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "7", "crf": "30", "b": "0"})
 ENCODERS = {".mp4": H264, ".webm": VP9, ".mov": H264, ".mkv": H264}
 MARK = "mien overlay"  # in the file's comment; only a video with it is ever replaced
 TICK = Fraction(1, 1000)  # seconds
 CLIP_GAP = 40  # ticks from one clip's last frame to the next one's first
-BT601 = 6  # FFmpeg's number for the matrix that it converts BGR with
+BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts BGR with
 
 
 class OverlayVideo:
     """Keeps each frame's own time. Several clips follow one another, in the first one's shape."""
+
+    needs_outlines = True
 
     def __init__(self, path: Path) -> None:
         check_suffix(path, list(ENCODERS))
@@ -45,7 +48,7 @@ class OverlayVideo:
         self._write_held()
         if step.number == 0:
             self._recent.clear()
-            self._width = self._width or picture_width(step.frame.image)
+            self._width = self._width or picture_width(step.size)
             self._clip_start = self._tick + CLIP_GAP
         self._recent.extend(step.events)
         self._held = step
@@ -65,8 +68,9 @@ class OverlayVideo:
         if step is None:
             return
         picture = annotate(step, self._recent, self._width)
-        frame = av.VideoFrame.from_ndarray(picture, format="bgr24")
-        self._tick = max(self._tick + 1, self._clip_start + round(step.frame.t / TICK))
+        planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
+        self._tick = max(self._tick + 1, self._clip_start + round(step.t / TICK))
         frame.pts, frame.time_base = self._tick, TICK
         with writing(self._path):
             container, stream = self._video or self._open(picture)
@@ -83,6 +87,7 @@ class OverlayVideo:
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = picture.shape[:2]
         stream.pix_fmt = "yuv420p"
+        stream.thread_type = "FRAME"  # so that it encodes while the next frame is made
         stream.codec_context.time_base, stream.codec_context.colorspace = TICK, BT601
         return container, stream
 

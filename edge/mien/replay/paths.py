@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,7 +37,8 @@ def check_is_no_recording(path: Path, is_ours: Callable[[Path], bool] = lambda _
     if not path.is_file() or is_standard_output(path):
         return
     with writing(path), path.open("rb") as file:
-        binary = b"\0" in file.read(4096)
+        start = file.read(4096)
+    binary = b"\0" in start and not start.startswith(codecs.BOM_UTF16_LE)  # Excel's Unicode text
     if binary and not is_ours(path):
         raise MienError(f"{path}: it exists and may be a recording; delete it or name a new file")
 

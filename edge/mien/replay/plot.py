@@ -13,17 +13,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mien import palette
-from mien.events import ACTIONS, CLASSES, EXPRESSIONS, GESTURES
+from mien.events import CLASSES, KINDS
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
 from mien.recognise.predicates import FEATURE_THRESHOLDS, HEAD_THRESHOLDS
+from mien.replay.event_tables import Episode, episodes_of
 from mien.replay.paths import check_suffix, writing
-from mien.replay.timeline import MOTION, Timeline
+from mien.replay.timeline import MOTION, Seat, Timeline
 
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 WIDTH, DPI = 11.0, 120  # inches, and pixels an inch
 LANE, CURVES = 0.22, 1.05  # inches of height
-MAX_NAMED_CLIPS = 8
+MAX_NAMED_CLIPS, MAX_NAMED_FACES = 8, 4
 LEAST_MOTION, LEAST_TURN = 4.0, 10.0  # half-heights of the axes, so that noise looks small
 PARAMETERS = {
     "a0": ("a0 leftward", "#f78fd0"),
@@ -82,73 +83,87 @@ class Plot(Timeline):
 
 
 def draw(timeline: Timeline, width: float = WIDTH, motion: Sequence[str] = ALL) -> Figure:
-    lanes = _lanes(timeline)
-    heights = [LANE * len(lanes) + 0.1, 1.3 * CURVES, *[CURVES] * (1 + len(motion))]
+    """Faces that are there at once each get panels of their own, one set below the other."""
+    seats, starts = timeline.seats(), timeline.starts()
+    lanes = [_lanes(seat) for seat in seats]
+    curves = [1.3 * CURVES, *[CURVES] * (1 + len(motion))]
+    heights = [height for names in lanes for height in (LANE * len(names) + 0.1, *curves)]
     figure = Figure((width, sum(heights) + 0.3 * len(heights) + 0.6), layout="constrained")
     figure.get_layout_engine().set(h_pad=0.05, w_pad=0.15)  # type: ignore[call-arg, union-attr]
     panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
-    _draw_events(panels[0], timeline, lanes)
-    _draw_probabilities(panels[1], timeline)
-    _draw_pose(panels[2], timeline)
-    for axes, title in zip(panels[3:], motion, strict=True):
-        _draw_motion(axes, timeline, title, MOTION_PANELS[title])
-    for axes in panels[1:]:
-        _draw_backdrop(axes, timeline)
+    for seat, names, own in zip(seats, lanes, panels.reshape(len(seats), -1), strict=True):
+        episodes = episodes_of(seat.events())
+        _draw_events(own[0], seat, names, episodes)
+        _draw_probabilities(own[1], seat)
+        _draw_pose(own[2], seat)
+        for axes, title in zip(own[3:], motion, strict=True):
+            _draw_motion(axes, seat, title, MOTION_PANELS[title])
+        for axes in own[1:]:
+            _draw_backdrop(axes, episodes, starts[1:-1])
+        for axes in own if len(seats) > 1 else ():
+            axes.set_title(f"{_who(seat)}: {axes.get_title('left')}")
+        own[-1].tick_params(labelbottom=True)
     _draw_clip_names(panels[0], timeline)
-    panels[-1].set(xlabel="seconds", xlim=(0, max(timeline.times[-1], 0.1)))
+    panels[-1].set(xlabel="seconds", xlim=(0, max(starts[-1], 0.1)))
     return figure
 
 
-def _lanes(timeline: Timeline) -> list[str]:
-    """A lane for the face, for each kind of event that happened, and for each covered region."""
-    seen = {episode.name for episode in timeline.episodes.values()}
-    seen |= {mark.name for mark in timeline.marks}
-    covered = [region for region in REGIONS if np.any(timeline.curve("covered", region) > 0)]
-    return ["face", *(name for name in EXPRESSIONS + GESTURES + ACTIONS if name in seen), *covered]
+def _who(seat: Seat) -> str:
+    faces = sorted({face for _, face, _ in seat.tracks})
+    named = ", ".join(map(str, faces[:MAX_NAMED_FACES])) + "..." * (len(faces) > MAX_NAMED_FACES)
+    return f"Face{'s' * (len(faces) > 1)} {named}"
 
 
-def _draw_events(axes: Axes, timeline: Timeline, lanes: list[str]) -> None:
-    for row, lane in enumerate(lanes):
-        if lane == "face":
-            in_sight = np.isfinite(timeline.curve("pose", "yaw"))
-            _bars(axes, row, _spans(timeline.times, in_sight), palette.MUTED, 0.3)
-        elif lane in REGIONS:
-            covered = timeline.curve("covered", lane) > 0
-            _bars(axes, row, _spans(timeline.times, covered), palette.COVERED, 0.3)
-        elif lane in EXPRESSIONS:
-            episodes = [episode for episode in timeline.episodes.values() if episode.name == lane]
-            spans = [(episode.begin, episode.end) for episode in episodes]
-            _bars(axes, row, spans, palette.CLASS_COLOURS[lane], 0.72)
-            apexes = [episode.apex for episode in episodes if episode.apex is not None]
+def _lanes(seat: Seat) -> list[tuple[str, str]]:
+    """Kinds and names: the face, each event that happened, and each region that was covered."""
+    seen = {(event.kind, event.event_type) for event in seat.events() if event.kind != "presence"}
+    covered = [region for region in REGIONS if np.any(seat.curve("covered", region) > 0)]
+    events = sorted(seen, key=lambda lane: (KINDS.index(lane[0]), lane[1]))
+    return [("presence", "face"), *events, *(("covered", region) for region in covered)]
+
+
+def _draw_events(
+    axes: Axes, seat: Seat, lanes: list[tuple[str, str]], episodes: list[Episode]
+) -> None:
+    events = seat.events()
+    for row, (kind, name) in enumerate(lanes):
+        if kind == "presence":
+            in_sight = np.isfinite(seat.curve("probability", "neutral"))
+            _bars(axes, row, _spans(seat.times, in_sight), palette.MUTED, 0.3)
+        elif kind == "covered":
+            covered = seat.curve("covered", name) > 0
+            _bars(axes, row, _spans(seat.times, covered), palette.COVERED, 0.3)
+        elif own := [episode for episode in episodes if episode.event_type == name]:
+            spans = [(episode.start, episode.end) for episode in own]
+            _bars(axes, row, spans, palette.event_colour(kind, name), 0.72)
+            apexes = [episode.apex for episode in own if episode.apex is not None]
             _dots(axes, row, apexes, palette.BACKGROUND, "D")
         else:
-            marks = [mark for mark in timeline.marks if mark.name == lane]
-            _dots(axes, row, [mark.t for mark in marks], palette.KIND_COLOURS[marks[0].kind], "o")
-    labels = [f"{lane.replace('_', ' ')} covered" if lane in REGIONS else lane for lane in lanes]
+            times = [event.t for event in events if event.event_type == name]
+            _dots(axes, row, times, palette.event_colour(kind, name), "o")
+    labels = [f"{n.replace('_', ' ')} covered" if kind == "covered" else n for kind, n in lanes]
     axes.set_yticks(range(len(lanes)), labels)
     axes.set_ylim(len(lanes) - 0.3, -0.7)
     axes.grid(False, axis="y")
     axes.set_title("Events (\N{BLACK DIAMOND} apex)")
 
 
-def _draw_probabilities(axes: Axes, timeline: Timeline) -> None:
+def _draw_probabilities(axes: Axes, seat: Seat) -> None:
     for name in CLASSES:
-        curve, colour = timeline.curve("probability", name), palette.CLASS_COLOURS[name]
-        axes.plot(
-            timeline.times, curve, color=colour, label=name, lw=1 if name == "neutral" else 1.7
-        )
+        curve, colour = seat.curve("probability", name), palette.CLASS_COLOURS[name]
+        axes.plot(seat.times, curve, color=colour, label=name, lw=1 if name == "neutral" else 1.7)
     axes.set(title="Probability", ylim=(-0.04, 1.04), yticks=(0, 0.5, 1))
 
 
-def _draw_pose(axes: Axes, timeline: Timeline) -> None:
+def _draw_pose(axes: Axes, seat: Seat) -> None:
     for axis, like in zip(Pose._fields, ("p0", "p1", "curl"), strict=True):
         colour = PARAMETERS[like][1]
-        axes.plot(timeline.times, timeline.curve("pose", axis), color=colour, label=axis)
+        axes.plot(seat.times, seat.curve("pose", axis), color=colour, label=axis)
     axes.set_title("Pose, in degrees")
     _centre(axes, LEAST_TURN)
 
 
-def _draw_motion(axes: Axes, timeline: Timeline, title: str, parts: Sequence[str]) -> None:
+def _draw_motion(axes: Axes, seat: Seat, title: str, parts: Sequence[str]) -> None:
     """The parameters have different units, so each is drawn against its predicate's threshold."""
     axes.axhspan(-1, 1, color=palette.LINE, linewidth=0)
     for part in parts:
@@ -157,20 +172,19 @@ def _draw_motion(axes: Axes, timeline: Timeline, title: str, parts: Sequence[str
         for name in MOTION[part]:
             label, colour = PARAMETERS[name]
             style = {"linestyle": (0, (3, 1.5))} if dashed else {"label": label}
-            curve = timeline.curve(part, name) / thresholds[name].size
-            axes.plot(timeline.times, curve, color=colour, lw=1.1, **style)
+            curve = seat.curve(part, name) / thresholds[name].size
+            axes.plot(seat.times, curve, color=colour, lw=1.1, **style)
     axes.set_title(f"{title} motion, in thresholds{' (left dashed)' if len(parts) > 1 else ''}")
     _centre(axes, LEAST_MOTION)
 
 
-def _draw_backdrop(axes: Axes, timeline: Timeline) -> None:
+def _draw_backdrop(axes: Axes, episodes: list[Episode], joins: list[float]) -> None:
     """The episodes, the joins between clips, and the key."""
     across = axes.get_xaxis_transform()
-    for name in EXPRESSIONS:
-        spans = [(e.begin, e.end - e.begin) for e in timeline.episodes.values() if e.name == name]
-        colour = palette.CLASS_COLOURS[name]
+    for kind, name in sorted({(episode.kind, episode.event_type) for episode in episodes}):
+        spans = [(e.start, e.duration) for e in episodes if e.event_type == name]
+        colour = palette.event_colour(kind, name)
         axes.broken_barh(spans, (0, 1), transform=across, color=colour, alpha=0.07, linewidth=0)
-    joins = [start for _, start in timeline.clips[1:]]
     axes.vlines(joins, 0, 1, transform=across, color=palette.MUTED, linewidth=0.8)
     axes.legend(
         loc="center left",
@@ -185,7 +199,7 @@ def _draw_clip_names(axes: Axes, timeline: Timeline) -> None:
     if len(timeline.clips) > MAX_NAMED_CLIPS:
         axes.set_title(f"{len(timeline.clips)} clips", loc="right", color=palette.MUTED)
         return
-    names = [Path(source).name.encode(errors="replace").decode() for source, _ in timeline.clips]
+    names = [Path(clip.source).name.encode(errors="replace").decode() for clip in timeline.clips]
     title = ", ".join(names)
     axes.set_title(title if len(title) < 100 else f"{title[:97]}...", loc="right")
 

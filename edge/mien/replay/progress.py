@@ -10,74 +10,88 @@ from dataclasses import dataclass, field
 
 from mien.events import Event
 
-QUIET_START = 1.0  # seconds; a clip that is done by then needs no progress
+QUIET_START = 1.0  # seconds; a run that is done by then needs no progress
 TERMINAL_INTERVAL, LOG_INTERVAL = 0.2, 10.0
-CLEAR_LINE = "\r\x1b[K"
 
 
 class Progress:
     """One line that is redrawn on a terminal, and a line now and then in a log."""
 
-    def __init__(self, source: str, frame_count: int | None) -> None:
-        self._source, self._frame_count = source, frame_count
+    def __init__(self, clips: int = 1) -> None:
+        self.done = 0  # clips
+        self._clips = clips
         self._started = time.monotonic()
         self._due = self._started + QUIET_START
-        self._drawn = False
+        self._drawn = 0  # columns
 
-    def update(self, frames: int, t: float) -> None:
-        now = time.monotonic()
-        if now < self._due:
+    def update(self, source: str, frames: int, t: float, frame_count: int | None) -> None:
+        """From within a clip."""
+        if time.monotonic() < self._due:
             return
-        line = f"{self._source}: {self._describe(frames, t, now - self._started)}"
+        share = share_of(frames, frame_count)
+        if self._clips > 1:
+            self.update_clips(self.done + share)
+        else:
+            self._draw(source, share, f"frame {frames}, at {_clock(t)}")
+
+    def update_clips(self, played: float) -> None:
+        """`played` counts the parts of clips that are under way too."""
+        if time.monotonic() >= self._due:
+            self._draw(f"{self._clips} clips", played / self._clips, f"{int(played)} done")
+
+    def clear(self) -> None:
+        """Make room for other lines."""
+        if self._drawn:  # with spaces, as Windows' old console shows escape codes as they are
+            print(f"\r{' ' * self._drawn}\r", end="", file=sys.stderr, flush=True)
+            self._drawn = 0
+
+    def _draw(self, subject: str, share: float, place: str) -> None:
+        now = time.monotonic()
+        elapsed = now - self._started
+        if share:
+            place = f"{share:.0%}, {place}, {_clock(elapsed / share - elapsed)} to go"
+        line = f"{subject}: {place}"
         if sys.stderr.isatty():
-            self._due, self._drawn = now + TERMINAL_INTERVAL, True
-            fitting = line[1 - shutil.get_terminal_size().columns :]
-            print(CLEAR_LINE + fitting, end="", file=sys.stderr, flush=True)
+            fitting = line[1 - shutil.get_terminal_size().columns :].ljust(self._drawn)
+            self._due, self._drawn = now + TERMINAL_INTERVAL, len(fitting)
+            print(f"\r{fitting}", end="", file=sys.stderr, flush=True)
         else:
             self._due = now + LOG_INTERVAL
             print(f"mien: {line}", file=sys.stderr)
 
-    def clear(self) -> None:
-        """Make room for other lines."""
-        if self._drawn:
-            self._drawn = False
-            print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
-
-    def _describe(self, frames: int, t: float, elapsed: float) -> str:
-        place = f"frame {frames}, at {_clock(t)}"
-        if not self._frame_count or frames > self._frame_count:
-            return place
-        share = frames / self._frame_count
-        return f"{share:.0%}, {place}, {_clock(elapsed / share - elapsed)} to go"
-
 
 @dataclass
 class Tally:
-    """The summary of one clip."""
+    """What came of one clip. Its text is the clip's summary."""
 
     frames: int = 0
     frames_with_face: int = 0
     seconds: float = 0.0
-    events: int = 0
-    names: Counter[str] = field(default_factory=Counter)  # an episode counts once
-
-    def count(self, events: list[Event]) -> None:
-        self.events += len(events)
-        self.names.update(
-            event.event_type
-            for event in events
-            if event.kind != "presence" and event.phase in (None, "begin")
-        )
+    events: list[Event] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None  # why it could not be read to its end
+    stopped: bool = False
 
     def __str__(self) -> str:
         length = f"{plural(self.frames, 'frame')} ({self.seconds:.1f} s)"
+        stopped = "stopped; " if self.stopped else ""
         if not self.events and not self.frames_with_face:
-            return f"no face found in {length}, so no events"
-        seen = ", ".join(f"{count} {name}" for name, count in self.names.most_common())
-        return (
-            f"{length}, a face in {self.frames_with_face / self.frames:.0%}, "
-            f"{plural(self.events, 'event')}: {seen or 'presence only'}"
+            return f"{stopped}no face found in {length}, so no events"
+        names = Counter(  # an episode counts once
+            event.event_type
+            for event in self.events
+            if event.kind != "presence" and event.phase in (None, "begin")
         )
+        seen = ", ".join(f"{count} {name}" for name, count in names.most_common())
+        return (
+            f"{stopped}{length}, a face in {self.frames_with_face / self.frames:.0%}, "
+            f"{plural(len(self.events), 'event')}: {seen or 'presence only'}"
+        )
+
+
+def share_of(frames: int, frame_count: int | None) -> float:
+    """Of a clip that has been played; 0 if its length is unknown."""
+    return frames / frame_count if frame_count and frames <= frame_count else 0.0
 
 
 def plural(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from mien.events import Event
 from mien.report import FaceReport
-from mien.source.frame import Frame
+from mien.source.clip_readers import Picture
 
 
 class Step(NamedTuple):
@@ -14,17 +14,30 @@ class Step(NamedTuple):
 
     source: str
     number: int  # 0 starts a clip
-    frame: Frame
+    t: float
+    picture: Picture
+    size: tuple[int, int]  # the picture's width and height
     faces: list[FaceReport]  # the main face first
     events: list[Event]
 
 
 class Output(Protocol):
-    """A file that is first touched by the first step, so a failed run spoils no earlier one."""
+    """Takes every frame. Its file is first touched by a step, so a failed run spoils no other."""
+
+    needs_outlines: bool
 
     def add(self, step: Step) -> None: ...
 
     def end_clip(self, events: list[Event]) -> None:
         """`events` close what was still open at the clip's last frame."""
+
+    def close(self) -> None: ...
+
+
+class EventOutput(Protocol):
+    """Takes only the events."""
+
+    def add_clip(self, source: str, events: list[Event]) -> None:
+        """For each clip of which a frame was played."""
 
     def close(self) -> None: ...

@@ -1,11 +1,12 @@
-"""The numbers of a run that the plot shows, with its clips laid end to end."""
+"""The numbers of a run that the plot shows, for each clip and each face."""
 
 from __future__ import annotations
 
 import math
 from array import array
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, count
 
 import numpy as np
 
@@ -34,69 +35,100 @@ NO_FACE = [math.nan] * len(COLUMNS)
 
 
 @dataclass
-class Episode:
-    name: str
-    begin: float
-    end: float
-    apex: float | None = None
+class Track:
+    """One face of one clip, from when it was found until it was lost."""
+
+    times: array = field(default_factory=lambda: array("d"))
+    values: array = field(default_factory=lambda: array("f"))  # a row of COLUMNS for each time
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        moments = [*self.times[:1], *self.times[-1:], *(event.t for event in self.events)]
+        return min(moments), max(moments)
 
 
-class Mark(NamedTuple):
-    """A gesture or an action."""
+@dataclass
+class ClipTracks:
+    source: str
+    seconds: float = 0.0
+    tracks: dict[int, Track] = field(default_factory=lambda: defaultdict(Track))  # by face
 
-    kind: str
-    name: str
-    t: float
+
+class Seat:
+    """Faces that were never there at once, and so can share panels. Times are the run's."""
+
+    def __init__(self, tracks: list[tuple[float, int, Track]]) -> None:
+        """Each track comes with its clip's start and its face's number."""
+        self.tracks = tracks
+        ends = [[start + track.span[1]] for start, _, track in tracks]  # no curve joins two faces
+        times = [np.frombuffer(track.times) + start for start, _, track in tracks]
+        values = [np.frombuffer(track.values, np.float32) for *_, track in tracks]
+        self.times = np.concatenate([[], *map(np.append, times, ends)])
+        rows = np.concatenate([[], *(np.append(part, NO_FACE) for part in values)], dtype="f")
+        self._values = rows.reshape(-1, len(COLUMNS))
+
+    def curve(self, group: str, name: str) -> np.ndarray:
+        """One of COLUMNS for each of `times`; NaN where it could not be seen."""
+        return self._values[:, COLUMNS.index((group, name))]
+
+    def events(self) -> list[Event]:
+        return [
+            replace(event, t=start + event.t)
+            for start, _, track in self.tracks
+            for event in track.events
+        ]
 
 
 class Timeline:
+    needs_outlines = False
+
     def __init__(self) -> None:
-        self.clips: list[tuple[str, float]] = []  # each one's name and start
-        self.episodes: dict[str | None, Episode] = {}
-        self.marks: list[Mark] = []
-        self._times, self._values = array("d"), array("f")
+        self.clips: list[ClipTracks] = []
+        self._in_sight: set[int] = set()
 
     def add(self, step: Step) -> None:
         if step.number == 0:
-            start = self._times[-1] if self._times else 0.0
-            if self.clips:  # no curve joins two clips
-                self._append(start, NO_FACE)
-            self.clips.append((step.source, start))
-        row = _row(step.faces[0]) if step.faces else NO_FACE
-        self._append(self.clips[-1][1] + step.frame.t, row)
+            self.clips.append(ClipTracks(step.source))
+            self._in_sight = set()
+        clip, rows = self.clips[-1], {face.face: _row(face) for face in step.faces}
+        clip.seconds = step.t
+        for face in self._in_sight | rows.keys():
+            clip.tracks[face].times.append(step.t)
+            clip.tracks[face].values.extend(rows.get(face, NO_FACE))
+        self._in_sight = set(rows)
         self.end_clip(step.events)
 
     def end_clip(self, events: list[Event]) -> None:
         for event in events if self.clips else ():
-            self._note(event, self.clips[-1][1] + event.t)
+            self.clips[-1].tracks[event.face].events.append(event)
 
-    @property
-    def times(self) -> np.ndarray:
-        return np.frombuffer(self._times)
+    def close(self) -> None:
+        """It has no file."""
 
-    def curve(self, group: str, name: str) -> np.ndarray:
-        """One of COLUMNS for every frame; NaN where it could not be seen."""
-        values = np.frombuffer(self._values, np.float32)
-        return values[COLUMNS.index((group, name)) :: len(COLUMNS)]
+    def starts(self) -> list[float]:
+        """Of each clip when they are laid end to end, and then the last one's end."""
+        return list(accumulate((clip.seconds for clip in self.clips), initial=0.0))
 
-    def _append(self, t: float, row: list[float]) -> None:
-        self._times.append(t)
-        self._values.extend(row)
-
-    def _note(self, event: Event, t: float) -> None:
-        if event.kind == "expression":
-            episode = self.episodes.setdefault(event.episode, Episode(event.event_type, t, t))
-            episode.end = t
-            if event.phase == "apex":
-                episode.apex = t
-        elif event.kind != "presence":
-            self.marks.append(Mark(event.kind, event.event_type, t))
+    def seats(self) -> list[Seat]:
+        """As few as keep the faces apart, and at least one."""
+        seats: list[list[tuple[float, int, Track]]] = [[]]
+        for start, clip in zip(self.starts(), self.clips, strict=False):
+            taken_until: dict[int, float] = {}
+            for face, track in sorted(clip.tracks.items(), key=lambda item: item[1].span[0]):
+                found, lost = track.span
+                seat = next(seat for seat in count() if taken_until.get(seat, -1) <= found)
+                taken_until[seat] = lost
+                if seat == len(seats):
+                    seats.append([])
+                seats[seat].append((start, face, track))
+        return list(map(Seat, seats))
 
 
 def _row(face: FaceReport) -> list[float]:
     groups = {
         "probability": face.probabilities,
-        "pose": face.pose._asdict(),
+        "pose": {axis: math.nan if a is None else a for axis, a in face.pose._asdict().items()},
         "covered": {region: region in face.occluded for region in REGIONS},
         **face.motion,
     }

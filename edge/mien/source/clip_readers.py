@@ -78,8 +78,8 @@ class ImageFolder:
         self._files = numbered_images(path)
         if not self._files:
             raise ClipError(
-                f"{path}: the folder has no numbered images; "
-                "name them like 001.png, or give video files one by one"
+                f"{path}: the folder has no numbered images, such as 001.png; "
+                "give a video, or the folder that holds the videos or images"
             )
         self.fps: float | None = None
         self.frame_count: int | None = len(self._files)
@@ -102,9 +102,13 @@ class ImageFolder:
 
 
 def numbered_images(folder: str | Path) -> list[Path]:
-    """In counting order, so that 9 comes before 10."""
     files = [file for file in Path(folder).iterdir() if is_numbered_image(file)]
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
+    return sorted(files, key=lambda file: counting_order(file.name))
+
+
+def counting_order(name: str) -> tuple[str, str]:
+    """A key that puts 9 before 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name), name
 
 
 def is_numbered_image(file: Path) -> bool:
