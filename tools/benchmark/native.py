@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import runpy
 import subprocess
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,6 @@ from mien.face.tracker import LAYOUT, RESULTS
 
 ROOT = Path(__file__).parents[2]
 DRIVER = Path(__file__).with_name("driver.c")
-TRACKER = "mien.face._tracker"
 ARM_COMPILER = ("aarch64-linux-gnu-gcc", "-march=armv8-a", "-static")
 EMULATOR = ("qemu-aarch64-static", "-cpu", "cortex-a53")
 
@@ -29,18 +28,10 @@ class Call(NamedTuple):
     hidden: int = 0
 
 
-def build(
-    compiler: Sequence[str],
-    main: Path,
-    program: Path,
-    flags: Sequence[str] = (),
-    module: str = TRACKER,
-) -> Path:
-    """With the module's own sources and flags, and then `flags`."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    (extension,) = (e for e in project["tool"]["setuptools"]["ext-modules"] if e["name"] == module)
-    sources = [ROOT / name for name in extension["sources"] if name.endswith(".c")]
-    options = [*extension["extra-compile-args"], *flags, "-I", ROOT / "ext"]
+def build(compiler: Sequence[str], main: Path, program: Path, flags: Sequence[str] = ()) -> Path:
+    """With the tracker's own sources and flags, and then `flags`."""
+    sources = sorted((ROOT / "ext").glob("[!_]*.c"))
+    options = [*runpy.run_path(str(ROOT / "setup.py"))["GCC_FLAGS"], *flags, "-I", ROOT / "ext"]
     subprocess.run([*compiler, *options, main, *sources, "-lm", "-o", program], check=True)
     return program
 

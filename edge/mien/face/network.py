@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import threading
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -19,10 +21,7 @@ class Network:
     def __init__(
         self, name: str, folder: Path | None, side: int, black: float, outputs: tuple[str, ...]
     ) -> None:
-        # For pictures this small, a thread pool costs more CPU than it saves time.
-        cv2.setNumThreads(1)
-        # From bytes, since OpenCV cannot open every path that Python can.
-        self._net = cv2.dnn.readNetFromTFLite(np.fromfile(assets.fetch(name, folder), np.uint8))
+        self._net, self._lock = _load(assets.fetch(name, folder))
         self._side = side
         self._black = black
         self._outputs = outputs
@@ -32,8 +31,17 @@ class Network:
         square = cut(grey, to_frame, self._side)
         gain = min(MAX_GAIN, 255 / max(int(square.max()), 1))
         plane = square * np.float32(gain * (1 - self._black) / 255) + np.float32(self._black)
-        self._net.setInput(np.tile(plane, (1, 3, 1, 1)))
-        return [output.ravel() for output in self._net.forward(self._outputs)]
+        with self._lock:
+            self._net.setInput(np.tile(plane, (1, 3, 1, 1)))
+            return [output.ravel() for output in self._net.forward(self._outputs)]
+
+
+@cache
+def _load(file: Path) -> tuple[cv2.dnn.Net, threading.Lock]:
+    """All of a process's sensors share one copy, and take turns with it."""
+    cv2.setNumThreads(1)  # for pictures this small, a pool costs more CPU than it saves time
+    # From bytes, since OpenCV cannot open every path that Python can.
+    return cv2.dnn.readNetFromTFLite(np.fromfile(file, np.uint8)), threading.Lock()
 
 
 def cut(grey: np.ndarray, to_frame: np.ndarray, side: int) -> np.ndarray:

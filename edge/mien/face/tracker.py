@@ -99,10 +99,8 @@ class Tracker:
 
     def outlines(self) -> dict[str, np.ndarray]:
         """Each region's outline, (n, 2) in frame pixels, as it has moved and bent lately."""
-        return {
-            name: transform(self.placement, _outline(REGION_BOXES[name], shape))
-            for name, shape in zip(REGIONS, self._shape, strict=True)
-        }
+        points = _OUTLINES + (_BENDS @ self._shape[:, :, None]).reshape(_OUTLINES.shape)
+        return dict(zip(REGIONS, transform(self.placement, points), strict=True))
 
 
 def flow(parameters: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -115,11 +113,19 @@ def flow(parameters: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.column_stack([u, v])
 
 
-def _outline(box: tuple[int, int, int, int], shape: np.ndarray) -> np.ndarray:
+def _outline(box: tuple[int, int, int, int]) -> np.ndarray:
     left, top, right, bottom = np.array(box) - 0.5
     across = np.linspace(left, right, EDGE_POINTS)
-    points = np.column_stack([[*across, *across[::-1]], np.repeat([top, bottom], EDGE_POINTS)])
-    return points + flow(shape, points - points.mean(axis=0))
+    return np.column_stack([[*across, *across[::-1]], np.repeat([top, bottom], EDGE_POINTS)])
+
+
+def _bends(outline: np.ndarray) -> np.ndarray:
+    """How far each parameter moves each of an outline's coordinates."""
+    return np.column_stack([flow(unit, outline - outline.mean(0)).ravel() for unit in np.eye(9)])
+
+
+_OUTLINES = np.array([_outline(box) for box in REGION_BOXES.values()])
+_BENDS = np.array([_bends(outline) for outline in _OUTLINES])
 
 
 def _with_adjacent_pixels(grey: np.ndarray) -> np.ndarray:
