@@ -133,6 +133,13 @@ def test_a_bad_table_is_refused_before_anything_plays(check, table, cause):
     assert cause in line
 
 
+def test_a_name_is_known_whatever_its_spaces_case_and_accents(replay, clip):
+    clips = clip, shutil.copytree(clip, "Zoë 2")
+    replay(*clips, "--events", "a.csv")
+    Path("a.csv").write_text(Path("a.csv").read_text().replace("Zoë 2", "zoe\u0308\xa02"))
+    assert replay(*clips, "--expect", "a.csv").status == 0
+
+
 def test_the_table_is_never_overwritten(saved, replay, clip):
     outcome = replay(clip, "--expect", "saved.csv", "--events", "saved.csv")
     assert "overwrite an input" in outcome.messages[0]

@@ -203,5 +203,5 @@ def _best_fit(name: str, endings: dict[tuple[str, ...], set[str]]) -> tuple[int,
 
 def _parts(name: str) -> tuple[str, ...]:
     """Alike on every system."""
-    plain = unicodedata.normalize("NFC", name).casefold()
+    plain = unicodedata.normalize("NFKC", name).casefold()
     return tuple(part for part in re.split(r"[/\\]+", plain) if part not in ("", ".")) or (".",)

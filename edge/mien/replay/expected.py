@@ -6,6 +6,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,6 @@ PHASES = ("begin", "apex", "end")
 TIME_COLUMNS = {"t": None, "start": "begin", "apex": "apex", "end": "end"}  # and their phases
 ALIASES = {"event": "event_type", "clip": "source", "seconds": "t"}
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
-EXAMPLE = "t,event_type"
 
 
 class Expected(NamedTuple):
@@ -83,13 +83,12 @@ def _csv_records(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     yield 0, dict.fromkeys(names, "")
     body = (f"{line}\n" for line in lines[skipped:])
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
-    width = max(place for place, name in enumerate(names, start=1) if name)
     for cells in reader:
         line, filled = skipped + reader.line_num, [cell for cell in cells if cell.strip()]
         is_comment = len(filled) == 1 and filled[0].startswith("#")
         if not filled or is_comment or list(map(_name, cells)) == names:
             continue
-        if any(cell.strip() for cell in cells[max(width, len(names)) :]):
+        if any(cell.strip() for cell in cells[len(names) :]):
             raise ValueError(
                 f"line {line} has more cells than the heading; put quotes around a name or number "
                 f"that holds {delimiter!r}"
@@ -108,7 +107,7 @@ def _heading(lines: list[str]) -> tuple[int, str, list[str]]:
                     if names.count(name) > 1:
                         raise ValueError(f"line {number} has the column {name} twice; remove one")
                 return number, delimiter, names
-    raise ValueError(f"no heading with the columns t and event_type; start it with {EXAMPLE}")
+    raise ValueError("no heading with the columns t and event_type; start it with t,event_type")
 
 
 def _name(heading: str) -> str:
@@ -124,7 +123,7 @@ def _expected(record: Mapping[str, str], line: int) -> Iterator[Expected]:
     """One for an event's row, and up to three for an episode's."""
 
     def cell(name: str) -> str | None:
-        value = record.get(name, "").strip()
+        value = unicodedata.normalize("NFKC", record.get(name, "")).strip()
         return None if value.lower() in BLANKS else value
 
     event_type, phase, face = _word(cell("event_type") or ""), cell("phase"), cell("face")
