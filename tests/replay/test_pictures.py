@@ -41,7 +41,9 @@ def share_of(image, colour):
 
 def annotated(faces, recent=(), shape=(480, 480, 3)):
     step = make_step(faces, shape=shape)
-    return annotation.annotate(step, recent, annotation.picture_width(step.size))
+    picture = annotation.blank(step.size)
+    annotation.annotate(picture, step, recent)
+    return picture
 
 
 def test_a_browser_plays_the_overlay(replay, clip):

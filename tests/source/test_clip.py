@@ -65,7 +65,8 @@ def test_frames_are_grey_timed_and_in_arrays_of_their_own(original):
     coloured = read(smile(), colour=True)[0]
     grey = cv2.cvtColor(coloured[5].image, cv2.COLOR_BGR2GRAY)
     assert cv2.absdiff(grey, original[5].image).mean() < 2
-    assert all(frame.image.flags.owndata for frame in original + coloured)
+    assert difference(coloured[:1], coloured[-1:]) > 1
+    assert all(frame.image.flags.carray for frame in original + coloured)
 
 
 def test_limited_range_luma_is_stretched_to_the_nearest_level():

@@ -76,8 +76,8 @@ def run(args: argparse.Namespace) -> int:
     expectation = _expectation(args, settings, clips)
     with ExitStack() as stack:
         outputs, tables = _outputs(args, clips), _event_outputs(args, clips, expectation)
-        for output in (*outputs, *tables):
-            stack.callback(output.close)
+        for close in [output.close for output in outputs] + [table.close for table in tables]:
+            stack.callback(close)
         publisher = stack.enter_context(_publisher(settings, args.realtime)) if args.mqtt else None
         player = Player(settings, outputs, tables, publisher, args.realtime, Progress(len(clips)))
         with _stopping_gently(player) as signals:

@@ -33,41 +33,43 @@ CORNERS = np.array([[(0, 0)], [(1, 0)], [(0, 1)], [(1, 1)]])
 ARMS = (1 - 2 * CORNERS) * [(1, 0), (0, 0), (0, 1)] / 8
 
 
-def picture_width(size: tuple[int, int]) -> int:
-    """The space to give pictures of this shape. It is even, as video needs."""
-    return 2 * round(min(max(HEIGHT * size[0] / size[1], MIN_WIDTH), MAX_WIDTH) / 2)
+def blank(size: tuple[int, int]) -> np.ndarray:
+    """A BGR image to annotate frames of this shape on. Its sides are even, as video needs."""
+    width = 2 * round(min(max(HEIGHT * size[0] / size[1], MIN_WIDTH), MAX_WIDTH) / 2)
+    return np.empty((HEIGHT, width + PANEL_WIDTH, 3), np.uint8)
 
 
-def annotate(step: Step, recent: Sequence[Event], width: int) -> np.ndarray:
-    """A BGR image, HEIGHT by `width` + PANEL_WIDTH. `recent` has the newest event last."""
-    image = _backdrop(width).copy()
+def annotate(image: np.ndarray, step: Step, recent: Sequence[Event]) -> None:
+    """Draws over all of `image`, from `blank`. `recent` has the newest event last."""
+    width = image.shape[1] - PANEL_WIDTH
     picture = Canvas(image[:, :width], palette.BACKGROUND)
-    scale, offset = _place_frame(picture.image, step)
+    scale, offset = _place_frame(picture, step)
     for face in step.faces:
         _draw_regions(picture, face, scale, offset)
         _draw_name(picture, face, scale, offset)
+    image[:, width:] = _empty_panel()
     _draw_panel(Canvas(image[:, width:], palette.PANEL), step, recent)
-    return image
 
 
 @cache
-def _backdrop(width: int) -> np.ndarray:
-    image = np.empty((HEIGHT, width + PANEL_WIDTH, 3), np.uint8)
-    Canvas(image, palette.BACKGROUND).box(0, 0, width, HEIGHT, palette.BACKGROUND)
-    panel = Canvas(image[:, width:], palette.PANEL)
+def _empty_panel() -> np.ndarray:
+    panel = Canvas(np.empty((HEIGHT, PANEL_WIDTH, 3), np.uint8), palette.PANEL)
     panel.box(0, 0, PANEL_WIDTH, HEIGHT, palette.PANEL)
     sections = {"PROBABILITY": PROBABILITIES_TOP, "MOTION": PREDICATES_TOP, "EVENTS": EVENTS_TOP}
     for title, top in sections.items():
         panel.box(MARGIN, top, RIGHT - MARGIN, 1, palette.LINE)
         panel.text(title, MARGIN, top + 6, palette.MUTED, 10)
-    return image
+    return panel.image
 
 
-def _place_frame(space: np.ndarray, step: Step) -> tuple[float, np.ndarray]:
+def _place_frame(canvas: Canvas, step: Step) -> tuple[float, np.ndarray]:
     """Fit the frame in; returns the scale and offset that take its points there."""
+    space = canvas.image
     scale = min(space.shape[1] / step.size[0], HEIGHT / step.size[1])
     width, height = (max(round(side * scale), 1) for side in step.size)
     left, top = (space.shape[1] - width) // 2, (HEIGHT - height) // 2
+    if (height, width) != space.shape[:2]:
+        canvas.box(0, 0, space.shape[1], HEIGHT, palette.BACKGROUND)
     image, target = step.picture.colour(), space[top : top + height, left : left + width]
     while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
         image = cv2.resize(image, None, fx=0.5, fy=0.5)  # far quicker than INTER_AREA in one go

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from mien.events import Event
-from mien.replay.annotation import EVENT_ROWS, annotate, picture_width
+from mien.replay.annotation import EVENT_ROWS, annotate, blank
 from mien.replay.paths import check_is_no_recording, check_suffix, writing
 from mien.replay.step import Step
 
@@ -41,14 +41,15 @@ class OverlayVideo:
         self._video: tuple[OutputContainer, av.VideoStream] | None = None
         self._held: Step | None = None  # one frame back, so that the last shows the closing events
         self._recent: deque[Event] = deque(maxlen=EVENT_ROWS)
-        self._width = self._clip_start = 0
+        self._picture: np.ndarray | None = None  # reused, as fresh memory is slow
+        self._planes: np.ndarray | None = None
+        self._clip_start = 0
         self._tick = -CLIP_GAP
 
     def add(self, step: Step) -> None:
         self._write_held()
         if step.number == 0:
             self._recent.clear()
-            self._width = self._width or picture_width(step.size)
             self._clip_start = self._tick + CLIP_GAP
         self._recent.extend(step.events)
         self._held = step
@@ -67,9 +68,10 @@ class OverlayVideo:
         step, self._held = self._held, None
         if step is None:
             return
-        picture = annotate(step, self._recent, self._width)
-        planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
-        frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
+        picture = self._picture = blank(step.size) if self._picture is None else self._picture
+        annotate(picture, step, self._recent)
+        self._planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420, self._planes)
+        frame = av.VideoFrame.from_numpy_buffer(self._planes, format="yuv420p")
         self._tick = max(self._tick + 1, self._clip_start + round(step.t / TICK))
         frame.pts, frame.time_base = self._tick, TICK
         with writing(self._path):

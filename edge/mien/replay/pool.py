@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, closing
@@ -56,7 +56,7 @@ def play_in_parallel(
     jobs: int,
     frames: FramesTable | None,
     timeline: Timeline | None,
-) -> Iterator[Tally]:
+) -> Generator[Tally, None, None]:
     """One tally for each source in turn, as `player.play_file` would give."""
     Sensor(player.settings)  # fetches the networks and checks the model once, not in each worker
     cv2.setNumThreads(1)  # a pool of threads would not survive the fork

@@ -58,7 +58,8 @@ class Converter:
         result = scaler.reformat(
             frame, format=to, src_color_range=frame.color_range, dst_color_range=ColorRange.JPEG
         )
-        return result.to_ndarray().copy()
+        image = result.to_ndarray()  # the decoder's own memory, if nothing had to be done
+        return image.copy() if result is frame else np.ascontiguousarray(image)
 
     def _as_shown(self, frame: av.VideoFrame, image: np.ndarray) -> np.ndarray:
         if (size := self.size(frame)) != (frame.width, frame.height):
