@@ -7,6 +7,7 @@ import math
 import numbers
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from mien.events import EVENT_TYPES, Event, Finding
 from mien.face import geometry
 from mien.face.observation import Observation
 from mien.face.scene import Scene
+from mien.recognise import moves
 from mien.recognise.classifier import Classifier
 from mien.recognise.interpreter import Interpreter
 from mien.recognise.switches import Meter
@@ -63,7 +65,12 @@ class Sensor:
         self._interpreters: dict[int, Interpreter] = {}  # by face, the main one first
         self._episodes: dict[tuple[int, str], str] = {}  # by face and event type
         self._t, self._shape = -math.inf, (1, 1)
-        self.moves: tuple[str, ...] = ()  # the names of the taught moves
+        self._moves = moves.load(tuning)
+
+    @property
+    def moves(self) -> tuple[str, ...]:
+        """The names of the taught moves."""
+        return tuple(move.name for move in self._moves)
 
     def update(self, image: np.ndarray, t: float) -> list[Event]:
         """Take a grey or BGR uint8 frame, `t` seconds into the stream. `t` must not go back.
@@ -125,11 +132,23 @@ class Sensor:
         return next((main.observation for main in self._interpreters.values()), None)
 
     def retune(self, tuning: Tuning) -> None:
-        """Apply new settings at once, keeping the faces and what they are doing."""
-        self._tuning = tuning
+        """Apply new settings at once, and read the taught folder again.
+
+        Faces and open episodes are kept. So are the model, the recogniser and the mirroring,
+        which need a new Sensor.
+        """
+        face, expressions = self._tuning.face, self._tuning.expressions
+        self._tuning = tuning = replace(
+            tuning,
+            face=replace(tuning.face, mirrored=face.mirrored),
+            expressions=replace(
+                tuning.expressions, model=expressions.model, recogniser=expressions.recogniser
+            ),
+        )
+        self._moves = moves.load(tuning)
         self._scene.retune(tuning.face)
         for interpreter in self._interpreters.values():
-            interpreter.retune(tuning)
+            interpreter.retune(tuning, self._moves)
 
     def faces(self, outlines: bool = True) -> list[FaceReport]:
         """Everything known of the faces in sight, the main one first. `outlines` cost time."""
@@ -153,7 +172,7 @@ class Sensor:
     def _meet(self, observation: Observation) -> list[Finding]:
         """A new face comes with the frames in which it had yet to prove that it is live."""
         frames = (*observation.earlier, observation)
-        interpreter = Interpreter(self._tuning, self._classifier, frames[0])
+        interpreter = Interpreter(self._tuning, self._classifier, frames[0], self._moves)
         self._interpreters[observation.face] = interpreter
         findings = [finding for seen in frames for finding in interpreter.update(seen)]
         return [Finding("face_found", 1.0), *findings]

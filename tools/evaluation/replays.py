@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from mien import face, runtime
 from mien.events import Event
+from mien.face.observation import Observation
 from mien.recognise.settings import ExpressionSettings
 from mien.sensor import Sensor
 from mien.source.clip import Clip
 from mien.source.frame import Frame
+from mien.teaching import watch
 from mien.tuning import Tuning
 from tools.corpus import Recording
 
@@ -21,13 +26,35 @@ class Sensors:
         self._folds = folds
         self._sensors: dict[Path | None, Sensor] = {}
 
+    def model_for(self, recording: Recording | None) -> Path | None:
+        return self._folds / f"fold{recording.fold}" if self._folds and recording else None
+
     def stranger_to(self, recording: Recording | None) -> Sensor:
         """A sensor in a fresh state. Without a recording, the person is in no fold."""
-        model = self._folds / f"fold{recording.fold}" if self._folds and recording else None
+        model = self.model_for(recording)
         if model not in self._sensors:
             self._sensors[model] = Sensor(Tuning(expressions=ExpressionSettings(model=model)))
         self._sensors[model].finish()
         return self._sensors[model]
+
+
+class Footage:
+    """What the face stage makes of recordings, kept in .cache until it or the encoder changes."""
+
+    def __init__(self, model: Path | None) -> None:
+        self.sensor = Sensor(Tuning(expressions=ExpressionSettings(model=model)))
+        sources = sorted(Path(face.__file__).parent.glob("*.py"))
+        files = [runtime.model_file(model, runtime.ENCODER), *sources]
+        digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+        self._folder = Path(".cache/footage", digest[:16])
+
+    def of(self, recording: Recording, fps: int = 30) -> list[Observation]:
+        file = self._folder / f"{recording.key}-{fps}.pickle"
+        if not file.exists():
+            footage = list(watch(self.sensor, thinned(read(recording.path), fps)))
+            self._folder.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(pickle.dumps(footage))
+        return list(pickle.loads(file.read_bytes()))
 
 
 def read(path: Path) -> Iterator[Frame]:

@@ -26,6 +26,7 @@ COMMANDS = {
     "check": "check a settings file without starting",
     "doctor": "check camera, models, settings, broker and speed",
     "record": "save camera video for replay",
+    "teach": "learn a move of your own, or list or remove those learned",
 }
 # These get --config, --mqtt and --device, and find the result in `args.settings` and `args.state`.
 _WITH_SETTINGS = ("replay", "run", "watch", "doctor", "record", "teach")

@@ -10,18 +10,14 @@ from mien.face.geometry import REGIONS
 from mien.face.levels import Levels
 from mien.face.observation import Observation, Pose
 from mien.recognise.baseline import Baseline
+from mien.recognise.changes import region_of
 from mien.recognise.eyes import Blinks
 from mien.recognise.switches import USUAL, Switchboard
 
 LEFT_BROW, RIGHT_BROW, LEFT_EYE, RIGHT_EYE, MOUTH = map(
     REGIONS.index, ("left_brow", "right_brow", "left_eye", "right_eye", "mouth")
 )
-# The region that each level is read from.
-HOMES = Levels(
-    *(LEFT_EYE, RIGHT_EYE, LEFT_BROW, RIGHT_BROW, MOUTH, MOUTH, MOUTH),
-    *(LEFT_BROW, RIGHT_BROW, LEFT_EYE, MOUTH, MOUTH),
-)
-LEVEL_REGIONS = [int(region) for region in HOMES]
+LEVEL_REGIONS = [region_of(level) for level in Levels._fields]
 
 # The changes from rest at which each action has its usual threshold.
 BROW_RAISE = 0.025  # face widths
@@ -38,7 +34,6 @@ UNCOVER_TIME = 0.25  # seconds after an eye was hidden in which an edge may stil
 TOUCHED = 0.12  # share of an eye; a fingertip there can make one eye differ from the other
 # Degrees from rest beyond which an action is not believed, and over which it fades.
 WINK_TURN, BOWED, FADE = 20.0, 10.0, 10.0
-TALK_PACE = 0.25  # how much time counts towards a hold of the brows or mouth during talk
 
 # Seconds.
 REST_MEMORY = 10.0
@@ -56,17 +51,15 @@ class ActionRecogniser:
         self._switches, self._blinks = switches, Blinks(switches)
         self._baseline = Baseline(np.array(first.levels), REST_MEMORY, PATIENCE, first=1.0)
         self._rest = first.levels
-        self._unseen = np.ones(len(first.levels), bool)
         self._learned_at = self._uncovered_at = -math.inf
         self._eyes_hidden = first.hidden[LEFT_EYE], first.hidden[RIGHT_EYE]
         self._hidden = first.hidden
 
-    def update(self, observation: Observation, turn: Pose, talking: float, smiling: bool) -> None:
-        """`turn` is the head's pose from its rest."""
+    def update(self, observation: Observation, turn: Pose, pace: float, smiling: bool) -> None:
+        """`turn` is the head's pose from its rest. `pace` is for the brows and the mouth."""
         if observation.t - self._learned_at >= LEARN_PERIOD or observation.hidden != self._hidden:
             self._learn(observation)
         self._set_eyes(observation, turn)
-        pace = 1 - (1 - TALK_PACE) * talking
         switches = self._switches
         switches.set("brow_raise", _brow_level(*self._brows(observation)), pace)
         gap = self._gap(observation)
@@ -95,9 +88,7 @@ class ActionRecogniser:
         self._learned_at, self._hidden = observation.t, observation.hidden
         levels, baseline = np.array(observation.levels), self._baseline
         visible = ~np.array(observation.hidden)[LEVEL_REGIONS]
-        baseline.value[self._unseen] = levels[self._unseen]
-        self._unseen &= ~visible
-        change = levels - baseline.value
+        change = baseline.change(levels, visible)
         is_relief = (change < -CALM) & (levels < RELAXED)
         baseline.learn(levels, (abs(change) < CALM) + RELIEF * is_relief, dt, visible)
         self._rest = Levels(*baseline.value.tolist())

@@ -18,6 +18,15 @@ class Baseline:
         self._memory, self._patience, self._first = memory, patience, first
         self._seconds: np.ndarray | float = 0.0  # of evidence behind each value
         self._distrusted: np.ndarray | float = 0.0  # seconds
+        self._unseen: np.ndarray | None = np.ones(self.value.shape, bool)
+
+    def change(self, sample: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """The sample less the rest. A value that was hidden at first rests as it is first seen."""
+        if self._unseen is not None:
+            self.value[self._unseen] = sample[self._unseen]
+            self._unseen &= ~visible
+            self._unseen = self._unseen if self._unseen.any() else None
+        return np.asarray(sample - self.value)
 
     def learn(
         self,

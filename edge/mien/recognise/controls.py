@@ -2,24 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from mien.events import Finding
 from mien.face.observation import Observation
 from mien.recognise.actions import ActionRecogniser
+from mien.recognise.changes import Yardstick
 from mien.recognise.gestures import GestureRecogniser
+from mien.recognise.moves import Move
 from mien.recognise.switches import Switchboard, to_share
 from mien.recognise.talking import Talking
+from mien.recognise.taught import MoveRecogniser
 from mien.tuning import Tuning
+
+TALK_PACE = 0.25  # how much time counts towards a hold of the brows, mouth or a move during talk
 
 
 class Controls:
-    def __init__(self, tuning: Tuning, first: Observation) -> None:
+    def __init__(
+        self,
+        tuning: Tuning,
+        first: Observation,
+        moves: Sequence[Move] = (),
+        yardstick: Yardstick | None = None,
+    ) -> None:
         self.switches = Switchboard(tuning)
+        self._yardstick = yardstick
+        self._moves: MoveRecogniser | None = None
         self._gestures = GestureRecogniser(tuning.gestures, self.switches, first)
         self._start_take(first)
+        self.retune(tuning, moves)
 
-    def retune(self, tuning: Tuning) -> None:
-        self.switches.retune(tuning)
+    def retune(self, tuning: Tuning, moves: Sequence[Move] = ()) -> None:
+        self.switches.retune(tuning, [move.name for move in moves])
         self._gestures.retune(tuning.gestures)
+        if not moves:
+            self._moves = None
+        elif self._moves:
+            self._moves.retune(moves)
+        else:
+            yardstick = self._yardstick or Yardstick.of(tuning.expressions.model)
+            self._moves = MoveRecogniser(self.switches, moves, yardstick)
 
     def update(self, observation: Observation, smiling: bool = False) -> list[Finding]:
         last, findings = self._last, []
@@ -36,7 +59,10 @@ class Controls:
             or observation.hidden != last.hidden
         ):
             self.talking.update(observation)
-            self._actions.update(observation, self._gestures.turn, self.talking.level, smiling)
+            pace = 1 - (1 - TALK_PACE) * self.talking.level
+            self._actions.update(observation, self._gestures.turn, pace, smiling)
+            if self._moves:
+                self._moves.update(observation, pace)
         return findings + self.switches.update(observation.t)
 
     def signals(self, observation: Observation) -> dict[str, float | None]:
@@ -54,3 +80,5 @@ class Controls:
         self._last: Observation | None = None
         self.talking = Talking()
         self._actions = ActionRecogniser(self.switches, first)
+        if self._moves:
+            self._moves.restart()

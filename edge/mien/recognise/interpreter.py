@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from mien.events import HAPPINESS, Finding
 from mien.face.observation import Observation
 from mien.recognise.classifier import Classifier
 from mien.recognise.controls import Controls
 from mien.recognise.expressions import ExpressionRecogniser
+from mien.recognise.moves import Move
 from mien.recognise.rules import RuleRecogniser
 from mien.tuning import Tuning
 
 
 class Interpreter:
-    def __init__(self, tuning: Tuning, classifier: Classifier, first: Observation) -> None:
+    def __init__(
+        self, tuning: Tuning, classifier: Classifier, first: Observation, moves: Sequence[Move] = ()
+    ) -> None:
         self.observation = first
-        self.controls = Controls(tuning, first)
+        self.controls = Controls(tuning, first, moves)
         self.expressions = (
             RuleRecogniser(tuning.expressions)
             if tuning.expressions.recogniser == "rules"
             else ExpressionRecogniser(tuning.expressions, classifier)
         )
 
-    def retune(self, tuning: Tuning) -> None:
+    def retune(self, tuning: Tuning, moves: Sequence[Move]) -> None:
         self.expressions.retune(tuning.expressions)
-        self.controls.retune(tuning)
+        self.controls.retune(tuning, moves)
 
     def update(self, observation: Observation) -> list[Finding]:
         self.observation = observation

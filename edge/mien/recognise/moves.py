@@ -1,0 +1,165 @@
+"""Taught moves, and the folder that keeps them: one small JSON file each, with no picture."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mien.errors import MienError
+from mien.events import CLASSES, EVENT_TYPES
+from mien.recognise.changes import NAMED, Yardstick
+from mien.tuning import Tuning
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+MAX_MOVES = 16
+MAX_BYTES = 256 * 1024
+_RESERVED = {*CLASSES, *(name for names in EVENT_TYPES.values() for name in names)}
+_WINDOWS_DEVICE = r"con|prn|aux|nul|(com|lpt)\d"
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    name: str
+    change: np.ndarray  # of each measure from rest, or NaN where that is not known
+    likeness: float  # the cosine that one showing of the move has with the others
+    # Changes in the footage without the move that came nearest to it, one a row.
+    avoid: np.ndarray
+    is_portable: bool = False  # the named measures alone tell it, so it outlives its encoder
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", name):
+        raise ValueError("must be 1 to 32 of a to z, 0 to 9 and _, and start with a letter")
+    if name in _RESERVED or re.fullmatch(_WINDOWS_DEVICE, name):
+        raise ValueError(f"must not be {name}, which is taken; try my_{name}")
+
+
+def names_in(folder: Path | None) -> list[str]:
+    """A folder that does not exist yet is empty. Hidden files, as macOS leaves, are no moves."""
+    files = folder.glob("*.json") if folder else []
+    return sorted(file.stem for file in files if not file.name.startswith("."))
+
+
+def load(tuning: Tuning) -> list[Move]:
+    """A file that cannot be used is logged and left out, so that the other switches still work."""
+    moves, problems = read_folder(tuning)
+    for problem in problems:
+        log.error("%s", problem)
+    return moves
+
+
+def check_folder(tuning: Tuning) -> None:
+    """Raises MienError if the folder is missing, or if anything in it or about it is wrong."""
+    folder = tuning.taught.folder
+    if folder and not folder.is_dir():
+        raise MienError(f"{folder}: no such folder; name one that `mien teach` wrote")
+    for problem in read_folder(tuning)[1]:
+        raise MienError(problem)
+
+
+def read_folder(tuning: Tuning) -> tuple[list[Move], list[str]]:
+    """The moves that can be used, and what is wrong with the rest."""
+    folder, moves, problems = tuning.taught.folder, [], []
+    names = names_in(folder)
+    if len(names) > MAX_MOVES:
+        problems.append(f"{folder}: holds more than {MAX_MOVES} moves; remove some")
+    for name in names[:MAX_MOVES] if folder else ():
+        try:
+            moves.append(_read(_file(folder, name), Yardstick.of(tuning.expressions.model)))
+        except MienError as error:
+            problems.append(str(error))
+    arming = tuning.arming.gesture
+    if arming and arming not in (*EVENT_TYPES["gesture"], *EVENT_TYPES["action"], *names):
+        problems.append(
+            f"arming.gesture is {arming}, which is no gesture, action or taught move, "
+            "so nothing can be armed; correct it, or teach that move"
+        )
+    return moves, problems
+
+
+def save(folder: Path, move: Move, yardstick: Yardstick) -> Path:
+    """Replaces a move of the same name, whole or not at all."""
+    record = {
+        "format": FORMAT,
+        "change": _to_record(move.change),
+        "likeness": round(move.likeness, 3),
+        "avoid": [_to_record(change) for change in move.avoid],
+        "portable": move.is_portable,
+        "encoder": _to_list(yardstick.signature),
+    }
+    file = _file(folder, move.name)
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}")
+    draft.unlink(missing_ok=True)  # and made anew, so that root follows no link left here
+    with draft.open("x", encoding="utf-8") as stream:
+        json.dump(record, stream)
+        stream.flush()
+        os.fsync(stream.fileno())
+    return draft.replace(file)
+
+
+def remove(folder: Path, name: str) -> None:
+    if name not in (names := names_in(folder)):
+        raise MienError(f"{folder}: holds no move {name!r}; it has {', '.join(names) or 'none'}")
+    (folder / f"{name}.json").unlink()
+
+
+def _file(folder: Path, name: str) -> Path:
+    try:
+        check_name(name)
+    except ValueError as error:
+        raise MienError(f"{folder}: the move's name {name!r} {error}") from None
+    return folder / f"{name}.json"
+
+
+def _read(file: Path, yardstick: Yardstick) -> Move:
+    again = f"teach it again, or run `mien teach --remove {file.stem}`"
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise ValueError
+        record = json.loads(file.read_bytes())
+        if record["format"] > FORMAT:
+            raise MienError(f"{file}: a newer mien wrote this move; upgrade, or {again}")
+        has_features = yardstick.recognises(np.array(record["encoder"], np.float32))
+        if not (has_features or record["portable"]):
+            raise MienError(f"{file}: this move needs the model that it was taught with; {again}")
+        changes = [
+            _from_record(each, yardstick, has_features)
+            for each in (record["change"], *record["avoid"])
+        ]
+        likeness = float(record["likeness"])
+        if not (0 < likeness <= 1 and np.nan_to_num(changes[0]).any()):
+            raise ValueError
+        return Move(file.stem, changes[0], likeness, np.array(changes)[1:], record["portable"])
+    except OSError as error:
+        raise MienError(f"{file}: cannot be read: {error.strerror}") from None
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise MienError(f"{file}: not a move that `mien teach` wrote; {again}") from None
+
+
+def _to_record(change: np.ndarray) -> dict[str, Any]:
+    values = _to_list(change)
+    return {**dict(zip(NAMED, values, strict=False)), "features": values[len(NAMED) :]}
+
+
+def _from_record(record: dict[str, Any], yardstick: Yardstick, has_features: bool) -> np.ndarray:
+    change = np.full(yardstick.size, np.nan, np.float32)
+    change[: len(NAMED)] = np.array([record.get(name) for name in NAMED], float)
+    if has_features:
+        change[len(NAMED) :] = np.array(record["features"], float)
+    if np.isinf(change).any():
+        raise ValueError
+    return change
+
+
+def _to_list(values: np.ndarray) -> list[float | None]:
+    return [None if np.isnan(value) else float(f"{value:.4g}") for value in values.tolist()]
