@@ -1,30 +1,40 @@
-"""Check discovery, the entities and the documented automation against a real Home Assistant."""
+"""Check discovery, entities, controls and blueprints against a real Home Assistant."""
 
 from __future__ import annotations
 
 import argparse
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+import yaml
+
+from mien import assets
 from mien.events import EVENT_TYPES, Event
-from mien.publish.home_assistant import discovery
-from mien.publish.loopback import loopback_broker
+from mien.publish import controls
+from mien.publish.home_assistant import Discovery
 from mien.publish.mqtt import Publisher
 from mien.settings.mqtt import MqttSettings
+from mien.tuning import Tuning
+from tools.service.mosquitto import Mosquitto
 
 GUIDE = Path(__file__).parents[2] / "docs" / "home-assistant.md"
+BLUEPRINTS = Path(__file__).parents[1] / "blueprints"
 PROBE = Path(__file__).with_name("home_assistant_probe.py")
 HEALTH = {
     "camera": "streaming",
+    "problems": [],
     "economy": "off",
     "fps": 29.9,
     "cpu_percent": 7.5,
@@ -32,8 +42,26 @@ HEALTH = {
     "dropped_frames": 3,
     "dropped_events": 0,
 }
+MOVES = ("pucker",)
 FACE, NOW = "binary_sensor.mien_desk_face", "sensor.mien_desk_current_expression"
-SWITCH = "switch.mien_desk_camera"
+HELD, SWITCH = "binary_sensor.mien_desk_held", "switch.mien_desk_camera"
+SMILES, HOLD = "switch.mien_desk_happiness", "number.mien_desk_wink_left_hold"
+ARMING, REPEATS = "select.mien_desk_arming_gesture", "number.mien_desk_nod_repeats"
+TOGGLE, SCENE = "toggle ['light.desk_lamp']", "turn_on ['scene.cosy']"
+ANSWER_TIME = 4  # seconds
+INPUTS = {
+    "ask_then_nod": {
+        "when": [{"trigger": "event", "event_type": "doorbell"}],
+        "gestures": "event.mien_desk_gesture",
+        "time_limit": ANSWER_TIME,
+        **{
+            step: [{"action": "check.say", "data": {"word": step}}]
+            for step in ("ask", "confirmed", "cancelled")
+        },
+    },
+    "hold_to_dim": {"held": HELD, "light": {"entity_id": "light.hall"}, "dimmer": "pucker"},
+    "smile_for_a_scene": {"expressions": "event.mien_desk_expression", "scene": "scene.cosy"},
+}
 
 
 class HomeAssistant:
@@ -41,22 +69,31 @@ class HomeAssistant:
         assert process.stdin and process.stdout
         self._questions, self._answers = process.stdin, process.stdout
 
-    def ask(self, call: str = "") -> dict[str, Any]:
-        print(call, file=self._questions, flush=True)
+    def ask(self, service: str = "", **data: object) -> dict[str, Any]:
+        print(json.dumps([service, data]), file=self._questions, flush=True)
         return dict(json.loads(self._answers.readline() or sys.exit("Home Assistant has stopped")))
+
+    def until(self, done: Callable[[dict[str, Any]], object]) -> dict[str, Any]:
+        self.ask()  # which waits for it to start
+        deadline = time.monotonic() + 90
+        while not done(seen := self.ask()) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return seen
 
     def expect(self, claim: str, wanted: dict[str, Any]) -> None:
         """Wait until Home Assistant shows this, and see that it still does a moment later."""
         wanted = wanted | {"complaints": []}
-        self.ask()
-        deadline = time.monotonic() + 60
-        while not wanted.items() <= self.ask().items() and time.monotonic() < deadline:
-            time.sleep(0.1)
+        self.until(lambda seen: wanted.items() <= seen.items() or seen["complaints"])
         time.sleep(1)
         seen = self.ask()
-        if wrong := {key: seen.get(key) for key in wanted if seen.get(key) != wanted[key]}:
-            sys.exit(f"FAILED {claim}: wanted {wanted}, saw {wrong}")
-        print(f"ok  {claim}")
+        wrong = {key: seen.get(key) for key in wanted if seen.get(key) != wanted[key]}
+        verify(claim, not wrong, f"wanted {wanted}, saw {wrong}")
+
+
+def verify(claim: str, holds: object, evidence: object) -> None:
+    if not holds:
+        sys.exit(f"FAILED {claim}: {evidence}")
+    print(f"ok  {claim}", flush=True)
 
 
 @contextmanager
@@ -69,11 +106,28 @@ def home_assistant(python: str, folder: str, mqtt: MqttSettings) -> Iterator[Hom
 
 
 @contextmanager
-def device(mqtt: MqttSettings) -> Iterator[Publisher]:
-    with Publisher(mqtt, "desk", on_switch=lambda on: publisher.set_enabled(on)) as publisher:
-        publisher.set_enabled(True)
-        publisher.set_health(HEALTH)
+def scripted_device(mqtt: MqttSettings) -> Iterator[Publisher]:
+    listener = SimpleNamespace(switch=lambda on: publisher.set_enabled(on) or True)
+    publisher = Publisher(mqtt, "desk", listener=listener)
+    publisher.announce(MOVES)
+    publisher.set_enabled(True)
+    publisher.set_health(HEALTH)
+    publisher.set_controls(controls.values(Tuning(), MOVES))
+    with publisher:
         yield publisher
+
+
+@contextmanager
+def real_device(mqtt: MqttSettings, folder: str) -> Iterator[None]:
+    """The service, on someone who smiles over and over."""
+    options = ["--source", str(assets.fetch("single_face.mp4")), "--loop", "--device", "desk"]
+    command = [sys.executable, "-m", "mien", "run", "--mqtt", mqtt.url, *options]
+    environment = os.environ | {"STATE_DIRECTORY": f"{folder}/mien"}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as service:
+        try:
+            yield
+        finally:
+            service.terminate()
 
 
 def send(publisher: Publisher, *names: str) -> None:
@@ -88,7 +142,7 @@ def send(publisher: Publisher, *names: str) -> None:
             time="2027-01-05T09:30:12.480Z",
             t=1.0,
             face=1,
-            kind=next(kind for kind, types in EVENT_TYPES.items() if event_type in types),
+            kind=next((k for k, types in EVENT_TYPES.items() if event_type in types), "taught"),
             event_type=event_type,
             phase=phase or None,
             confidence=0.9,
@@ -102,32 +156,98 @@ def check_entities(core: HomeAssistant, publisher: Publisher) -> None:
     at_rest = {f"sensor.mien_desk_{name}": value for name, value in diagnostics.items()}
     core.expect("the device is discovered", at_rest | {FACE: "off", NOW: "unknown", SWITCH: "on"})
     documented = set(re.findall(r"`(\w+\.mien_desk_\w+)`", GUIDE.read_text()))
-    if differing := documented ^ {name for name in core.ask() if ".mien_desk_" in name}:
-        sys.exit(f"FAILED the guide and Home Assistant differ on {differing}")
-    publisher.set_state((True, "happiness", ()))
-    core.expect("a smile is the current expression", {FACE: "on", NOW: "happiness"})
-    publisher.set_state((True, None, ("mouth",)))
-    core.expect("a resting face is neutral", {NOW: "neutral"})
-    send(publisher, "face_found", "happiness begin", "happiness apex", "happiness end", "blink")
-    send(publisher, "nod", "shake", "nod", "nod")
-    fired = ["face_found", "happiness", "blink", "nod", "shake", "nod", "nod"]
-    core.expect("each event fires once, and each nod toggles", {"fired": fired, "toggles": 3})
-    core.ask(f"switch.turn_off {SWITCH}")
+    there = {name for name in core.ask() if ".mien_desk_" in name}
+    by_example = ("switch.", "number.")
+    differing = (documented - there) | {
+        n for n in there - documented if not n.startswith(by_example)
+    }
+    verify("the guide names the entities", not differing, differing)
+    core.expect("blinks are off by default", {"event.mien_desk_blink": "disabled"})
+    publisher.set_state((True, "happiness", (), (), 2))
+    wanted = {FACE: "on", NOW: "happiness", HELD: "off", "sensor.mien_desk_faces": "2"}
+    core.expect("a smile is the current expression", wanted)
+    publisher.set_state((True, None, ("mouth",), ("lean_in",), 1))
+    core.expect("a resting face is neutral, and a lean is held", {NOW: "neutral", HELD: "on"})
+    send(publisher, "face_found", "fear begin", "fear apex", "fear end", "blink", "wink_left")
+    send(publisher, "pucker begin", "pucker end", "nod", "shake", "nod", "nod")
+    fired = ["face_found", "fear", "wink_left", "pucker", "nod", "shake", "nod", "nod"]
+    core.expect("each event fires once, and a nod toggles", {"fired": fired, "calls": [TOGGLE] * 3})
+    core.ask("switch.turn_off", entity_id=SWITCH)
     core.expect("the privacy switch reaches the device", {SWITCH: "off"})
 
 
+def check_asking(core: HomeAssistant, publisher: Publisher) -> None:
+    for claim, answers, outcome in (
+        ("a nod confirms, past another gesture", ["look_up", "nod"], [TOGGLE, "say confirmed"]),
+        ("a shake cancels", ["shake"], ["say cancelled"]),
+        ("no answer cancels", [], ["say cancelled"]),
+    ):
+        core.ask("forget")
+        core.ask("fire", event="doorbell")
+        core.until(lambda seen: seen["calls"])
+        send(publisher, *answers)
+        core.until(lambda seen: any(call.startswith("say c") for call in seen["calls"]))
+        time.sleep(1)
+        calls = core.ask()["calls"]
+        verify(claim, sorted(calls) == sorted(["say ask", *outcome]), core.ask())
+    core.ask("forget")
+    send(publisher, "nod")
+    core.expect("a late nod confirms nothing", {"calls": [TOGGLE]})
+
+
+def check_dimming_and_scene(core: HomeAssistant, publisher: Publisher) -> None:
+    for move, step in (("tilt_left", 5), ("pucker", -5)):
+        core.ask("forget")
+        publisher.set_state((True, None, (), (move,), 1))
+        core.until(lambda seen: len(seen["calls"]) >= 3)
+        publisher.set_state((True, None, (), (), 1))
+        calls = core.until(lambda seen: seen[HELD] == "off")["calls"]
+        steps = {int(re.sub(r"[^-\d]", "", call)) for call in calls}
+        verify(f"holding {move} steps the light by {step}", steps == {step}, core.ask())
+        core.expect("and letting go stops it", {"calls": calls})
+    core.ask("forget")
+    send(publisher, "surprise begin", "happiness begin", "happiness end", "happiness begin")
+    core.expect("a smile turns the scene on, once", {"calls": [SCENE]})
+
+
+def check_smiles(core: HomeAssistant, claim: str, wanted: bool) -> None:
+    core.ask("forget")
+    fired = core.until(lambda seen: seen["fired"].count("face_lost") >= 2)["fired"]
+    verify(claim, "face_lost" in fired and ("happiness" in fired) == wanted, fired)
+
+
 def check(python: str, folder: str, mqtt: MqttSettings) -> None:
+    changed = {SMILES: "off", HOLD: "1.5", ARMING: "brow_raise", REPEATS: "2"}
     with home_assistant(python, folder, mqtt) as core:
         print(f"ok  the schemas of Home Assistant {core.ask()['version']}")
-        with device(mqtt) as publisher:
+        with scripted_device(mqtt) as publisher:
             check_entities(core, publisher)
+            check_asking(core, publisher)
+            check_dimming_and_scene(core, publisher)
+        core.ask("forget")
         core.expect("a stopped device is unavailable", {FACE: "unavailable"})
-        with device(mqtt):
-            core.expect("its restart repeats no nod", {FACE: "off", "toggles": 3})
-    with device(mqtt) as publisher, home_assistant(python, folder, mqtt) as core:
-        core.expect("nor does Home Assistant's", {FACE: "off", SWITCH: "on", "toggles": 0})
-        send(publisher, "nod")
-        core.expect("the next nod toggles", {"fired": ["nod"], "toggles": 1})
+        with scripted_device(mqtt) as publisher:
+            core.expect("its restart repeats no nod", {FACE: "off", "calls": []})
+            publisher.announce(())
+            publisher.set_controls(controls.values(Tuning(), ()))
+            gone = core.until(lambda seen: "event.mien_desk_taught" not in seen)
+            verify("a removed move goes", not any("pucker" in name for name in gone), gone)
+        with real_device(mqtt, folder):
+            check_smiles(core, "the service's smile fires", True)
+            core.ask("switch.turn_off", entity_id=SMILES)
+            core.ask("number.set_value", entity_id=HOLD, value=1.5)
+            core.ask("number.set_value", entity_id=REPEATS, value=2)
+            core.ask("select.select_option", entity_id=ARMING, option="brow_raise")
+            core.expect("the controls reach the service", changed)
+            check_smiles(core, "a smile that is turned off does not fire", False)
+    with real_device(mqtt, folder), home_assistant(python, folder, mqtt) as core:
+        core.expect("the changes outlive a restart of each side", changed | {"calls": []})
+        check_smiles(core, "and still count", False)
+        core.ask("select.select_option", entity_id=ARMING, option="no gesture")
+        core.expect("arming can be turned off", {ARMING: "no gesture"})
+        core.ask("button.press", entity_id="button.mien_desk_reset_settings")
+        core.expect("a reset brings the file's values back", {SMILES: "on", HOLD: "0.25"})
+        check_smiles(core, "and the smile", True)
 
 
 def main() -> None:
@@ -137,10 +257,16 @@ def main() -> None:
     )
     python = parser.parse_args().python
     automation = re.findall(r"```yaml\n(.*?)```", GUIDE.read_text(), re.DOTALL)[0]
-    with tempfile.TemporaryDirectory() as folder, loopback_broker() as url:
-        mqtt = MqttSettings(url)
-        Path(folder, "automation.yaml").write_text(automation)
-        Path(folder, "discovery.json").write_text(json.dumps(discovery(mqtt, "desk")[1]))
+    automations = [yaml.safe_load(automation)] + [
+        {"alias": name, "use_blueprint": {"path": f"mien/{name}.yaml", "input": inputs}}
+        for name, inputs in INPUTS.items()
+    ]
+    with tempfile.TemporaryDirectory() as folder, Mosquitto() as broker:
+        mqtt = broker.settings
+        shutil.copytree(BLUEPRINTS, Path(folder, "blueprints", "automation", "mien"))
+        Path(folder, "automations.json").write_text(json.dumps(automations))
+        description = Discovery(mqtt, "desk").describe(MOVES)
+        Path(folder, "discovery.json").write_text(json.dumps(description))
         check(python, folder, mqtt)
 
 

@@ -1,8 +1,8 @@
-"""Runs in Home Assistant's own Python: a core with MQTT and one automation, and no web server.
+"""Runs in Home Assistant's own Python: a core with MQTT and automations, and no web server.
 
-Arguments: a configuration folder holding automation.yaml and discovery.json, and the broker's port.
+Arguments: a configuration folder with automations.json and discovery.json, and the broker's port.
 Each line on standard input is answered with one line of JSON about what the core has seen.
-A line that names a service and an entity calls that service first.
+A line with the JSON of a service's name and data calls that service first.
 """
 
 from __future__ import annotations
@@ -18,8 +18,8 @@ from typing import Any
 
 from homeassistant import bootstrap, config_entries, const, core, loader
 from homeassistant.components.mqtt import schemas
+from homeassistant.helpers import entity_registry
 from homeassistant.setup import async_setup_component
-from homeassistant.util.yaml import load_yaml
 
 
 def check_schemas(discovery: dict[str, Any]) -> None:
@@ -43,7 +43,7 @@ async def start(folder: Path, port: int) -> core.HomeAssistant:
     hass.config_entries = config_entries.ConfigEntries(hass, {})
     await bootstrap.async_load_base_functionality(hass)
     hass.config.components.update(("http", "file_upload"))  # only the user interface needs them
-    config = {"automation": [load_yaml(folder / "automation.yaml")]}
+    config = {"automation": json.loads((folder / "automations.json").read_text())}
     for domain in ("homeassistant", "automation", "mqtt"):
         if not await async_setup_component(hass, domain, config):
             sys.exit(f"Home Assistant could not set up {domain}")
@@ -70,12 +70,19 @@ def mqtt_entry(port: int) -> config_entries.ConfigEntry:
 
 async def serve(folder: Path, port: int) -> None:
     handler = logging.handlers.BufferingHandler(capacity=sys.maxsize)
-    for name in ("components.mqtt", "components.automation", "components.sensor", "helpers"):
+    for name in (
+        "components.mqtt",
+        "components.automation",
+        "components.sensor",
+        "components.number",
+        "components.blueprint",
+        "helpers",
+    ):
         logging.getLogger(f"homeassistant.{name}").addHandler(handler)
 
     hass = await start(folder, port)
     check_schemas(json.loads((folder / "discovery.json").read_text()))
-    toggles: list[object] = []
+    calls: list[str] = []
     fired: list[str] = []
 
     @core.callback
@@ -85,14 +92,27 @@ async def serve(folder: Path, port: int) -> None:
             fired.append(new.attributes["event_type"])
 
     hass.bus.async_listen(const.EVENT_STATE_CHANGED, note)
-    hass.services.async_register("light", "toggle", toggles.append)
+
+    @core.callback
+    def note_call(call: core.ServiceCall) -> None:
+        calls.append(" ".join(map(str, (call.service, *call.data.values()))))
+
+    for service in ("light.toggle", "light.turn_on", "scene.turn_on", "check.say"):
+        hass.services.async_register(*service.split("."), note_call)
     while line := await asyncio.to_thread(sys.stdin.readline):
-        if line.strip():
-            service, entity = line.split()
-            await hass.services.async_call(*service.split("."), {"entity_id": entity})
+        service, data = json.loads(line)
+        if service == "forget":
+            calls.clear()
+            fired.clear()
+        elif service == "fire":
+            hass.bus.async_fire(data["event"])
+        elif service:
+            await hass.services.async_call(*service.split("."), data, blocking=True)
         seen = {state.entity_id: state.state for state in hass.states.async_all()}
+        registered = entity_registry.async_get(hass).entities.values()
+        seen |= {entity.entity_id: "disabled" for entity in registered if entity.disabled}
         complaints = [record.getMessage() for record in handler.buffer]
-        seen |= {"fired": fired, "toggles": len(toggles), "complaints": complaints}
+        seen |= {"fired": fired, "calls": calls, "complaints": complaints}
         print(json.dumps(seen | {"version": const.__version__}), flush=True)
     await hass.async_stop()
 
