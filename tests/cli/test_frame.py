@@ -82,3 +82,11 @@ def test_the_installed_settings_are_the_default(capsys, monkeypatch, tmp_path):
     settings.INSTALLED_FILE.write_text("oops = 1")
     assert main(["watch"]) == 1
     assert "oops is not a setting" in capsys.readouterr().err
+
+
+def test_a_move_that_does_not_exist_is_named(capsys, tmp_path):
+    (tmp_path / "mien.toml").write_text('arming.gesture = "pucker"')
+    assert main(["check", str(tmp_path / "mien.toml")]) == 1
+    assert "arming.gesture is pucker" in capsys.readouterr().err
+    assert main(["run", "--source", "absent.mp4", "--taught", str(tmp_path / "mine")]) == 1
+    assert str(tmp_path / "mine") in capsys.readouterr().err

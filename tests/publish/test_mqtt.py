@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+import trustme
 
 from mien.errors import MienError
 from mien.events import EVENT_TYPES
 from mien.publish import mqtt
+from mien.publish.connection import Connection
 from mien.publish.mqtt import Publisher
 from mien.publish.subscriber import check_broker, read_health
 from mien.settings.mqtt import MqttSettings
@@ -333,6 +335,20 @@ def test_signals_are_neither_queued_nor_retained_nor_piled_on_a_frozen_broker(mo
     assert 0 not in times
     assert times.count(2) <= (mqtt.PING_INTERVAL + mqtt.MAX_LAG) / 0.02 + 1
     assert {(message.qos, message.retain) for message in subscriber.messages} == {(0, False)}
+
+
+def test_signals_of_any_length_arrive_whole_over_tls(mosquitto, tmp_path):
+    authority, ca_file = trustme.CA(), tmp_path / "ca.crt"
+    authority.cert_pem.write_to_path(ca_file)
+    mosquitto.start(certificate=authority.issue_cert("127.0.0.1"))
+    settings = MqttSettings(mosquitto.url.replace("mqtt:", "mqtts:"), ca_file=ca_file)
+    payloads = ["x" * length for length in (0, 124, 125, 126, 253, 2000)]
+    with Subscriber(mosquitto, "t", ca_file=ca_file) as subscriber:
+        with Connection(settings, "offering") as link:
+            for payload in payloads:
+                link.offer("t", payload)
+            link.catch_up()
+        eventually(lambda: subscriber.texts("t") == payloads)
 
 
 @pytest.mark.parametrize("rules", [["read nothing"], ["read #"], ["write #"]])

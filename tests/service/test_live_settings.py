@@ -37,7 +37,7 @@ def test_changes_outlive_a_restart_until_undone_or_reset(tmp_path):
         ("gestures.hold", float("nan"), "must be from"),
         ("gestures.held", 1, "is not a setting"),
         ("switches.nodd.enabled", False, 'did you mean "nod"'),
-        ("face.only_zones", [[1, 0, 0, 1]], "left before right"),
+        ("face.only_zones", [[1, 0, 0, 1]], "face.only_zones must"),
         *(
             (key, "x", "cannot be changed")
             for key in (

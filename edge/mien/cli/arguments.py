@@ -73,6 +73,10 @@ def load_settings(args: argparse.Namespace) -> None:
     if args.command != "replay":  # which gives the same on any machine
         folder = folder or args.state.taught
     args.settings = replace(loaded, device=device, taught=replace(loaded.taught, folder=folder))
+    if getattr(args, "taught", None):
+        from mien.recognise.moves import check_folder  # which loads numpy
+
+        check_folder(args.settings)
     if args.command in _BESIDE_THE_SERVICE:
         args.settings = LiveSettings(args.settings, args.state.path).current
 

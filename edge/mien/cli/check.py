@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from mien import settings
 from mien.errors import MienError
+from mien.recognise.moves import read_folder
 from mien.recognise.settings import SwitchSettings
 from mien.service.live_settings import LiveSettings
 from mien.service.player import find_clip
-from mien.service.state import find_state
+from mien.service.state import StateFolder, find_state
 from mien.source.names import is_camera, public_name
 from mien.validation import show
 
@@ -38,7 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     file = args.config or args.file
     loaded, defaults = settings.load(file), settings.Settings()
+    state = find_state(loaded.device, file)
     _check_what_it_names(loaded, file)
+    _check_moves(loaded, state)
     print("# The settings are valid. Those that differ from the defaults:")
     usual = dict(_flatten(asdict(defaults)))
     shown = dict.fromkeys(_SECRETS, "***") | {
@@ -48,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     for key, value in _flatten(asdict(loaded)):
         if value != usual.get(key, getattr(SwitchSettings, key.rpartition(".")[2], None)):
             print(f"{key} = {show(shown.get(key, value))}")
-    if changes := LiveSettings(loaded, find_state(loaded.device, file).path).changes:
+    if changes := LiveSettings(loaded, state.path).changes:
         print("# These were changed while mien ran, and count instead:")
         for key, value in changes.items():
             print(f"# {key} = {show(value)}")
@@ -69,3 +73,15 @@ def _check_what_it_names(loaded: settings.Settings, file: Path) -> None:
             raise MienError(f"{file}: {key} names {path}, which does not exist; correct the path")
     if not is_camera(loaded.camera.source):
         find_clip(loaded.camera.source, file)
+
+
+def _check_moves(loaded: settings.Settings, state: StateFolder) -> None:
+    if (
+        not loaded.taught.folder
+        and os.path.lexists(state.path)
+        and not os.access(state.path, os.R_OK)
+    ):
+        return  # on a Pi, only root can look
+    taught = replace(loaded.taught, folder=loaded.taught.folder or state.taught)
+    if problems := read_folder(replace(loaded, taught=taught))[1]:
+        raise MienError(problems[0])

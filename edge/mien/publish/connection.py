@@ -123,10 +123,19 @@ class Connection:
             return self._client.publish(topic, payload, qos, retain).mid
 
     def offer(self, topic: str, payload: str) -> None:
-        """Publish at QoS 0, unless it would have to wait. Any thread may call this, and `ping`."""
+        """Publish at QoS 0, unless it would have to wait. Any thread may call this, and `ping`.
+
+        It goes straight to the socket, as paho's queue costs three times as much as the sending.
+        """
+        packet = _publish_packet(topic.encode(), payload.encode())
         with self._turn:
-            if not self._client.want_write():
-                self._client.publish(topic, payload)
+            link = self._client.socket()
+            if isinstance(link, socket.socket) and not self._client.want_write():
+                with suppress(OSError):
+                    if link.send(packet) == len(packet):
+                        return
+                with suppress(OSError):  # nothing can follow part of a packet
+                    socket.socket.shutdown(link, socket.SHUT_RDWR)
 
     def ping(self) -> None:
         """Ask for an answer that no access list withholds. `lag` says whether it has come."""
@@ -266,6 +275,13 @@ class Connection:
         return f"cannot be reached ({error.strerror or 'timed out'}); check address and network"
 
 
+def _publish_packet(topic: bytes, payload: bytes) -> bytes:
+    """MQTT 3.1.1, section 3.3, at QoS 0 and for up to 16 KB."""
+    high, low = divmod(2 + len(topic) + len(payload), 128)
+    header = (0x30, low | 0x80, high) if high else (0x30, low)
+    return bytes(header) + len(topic).to_bytes(2) + topic + payload
+
+
 def wait(links: list[Connection], timeout: float, bell: socket.socket | None = None) -> None:
     """Until one of the connections has work to do, or `bell` can be read."""
     readers: list[Any] = [bell] if bell else []
@@ -277,7 +293,7 @@ def wait(links: list[Connection], timeout: float, bell: socket.socket | None = N
         readers.append(end)
         if client.want_write():
             writers.append(end)
-    with suppress(OSError, ValueError):  # `offer` found it broken and closed it
+    with suppress(OSError, ValueError):  # `ping` found it broken and closed it
         select.select(readers, writers, [], timeout)
 
 

@@ -46,6 +46,8 @@ State = tuple[bool, str | None, tuple[str, ...], tuple[str, ...], int]
 STATE_FIELDS = ("present", "expression", "occluded", "held", "faces")
 NOBODY: State = (False, None, (), (), 0)
 
+_compact_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
+
 
 class Publisher:
     """Connects in the background and keeps trying until closed.
@@ -111,7 +113,7 @@ class Publisher:
         link = self._link
         if link is None or link.lag() > MAX_LAG:
             return
-        link.offer(self._signals, json.dumps(signals))
+        link.offer(self._signals, _compact_json(signals))
         if (now := time.monotonic()) >= self._next_ping:
             self._next_ping = now + PING_INTERVAL
             link.ping()
