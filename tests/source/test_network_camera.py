@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import trustme
 
 from mien.errors import MienError
 from mien.publish.loopback import HOST, free_port
@@ -136,6 +137,17 @@ def test_rtsp_refusals_are_named(server, play):
     url, _ = play()
     assert "login was refused" in problem(url.replace(PASSWORD, "hunter2wrong"))
     assert "no stream at this path" in problem(server.url("nothing", LOGIN))
+
+
+def test_rtsps_takes_a_certificate_that_the_camera_signed_itself(play, tmp_path):
+    play()
+    port, pem = free_port(), tmp_path / "camera.pem"
+    trustme.CA().issue_cert("camera").private_key_and_cert_chain_pem.write_to_path(pem)
+    tls = dict.fromkeys(("rtspServerKey", "rtspServerCert"), str(pem))
+    with RtspServer(tmp_path) as server:
+        server.start(rtspEncryption="optional", rtspsAddress=f"{HOST}:{port}", **tls)
+        server.play(tmp_path / "clip.mkv")
+        eventually(lambda: not problem(f"rtsps://{HOST}:{port}/cam"))
 
 
 def test_a_stall_and_an_end_are_told_apart(play):

@@ -14,6 +14,7 @@ from av.container import InputContainer
 from mien.errors import MienError
 from mien.source.frame import MAX_SIDE
 from mien.source.names import StreamAddress
+from mien.source.pyav import ANY_TAGS
 from mien.source.video_picture import Converter
 
 OPEN_TIMEOUT = 10.0  # seconds; a restreamer may have to wake its own camera first
@@ -127,7 +128,7 @@ class Link:
             format="rtsp" if self._address.is_rtsp else "mpjpeg",
             container_options=_OPTIONS,
             timeout=(OPEN_TIMEOUT, READ_TIMEOUT),
-            metadata_errors="replace",
+            **ANY_TAGS,
         )
 
     def _receive(self, container: InputContainer) -> None:
