@@ -22,7 +22,7 @@ from mien.face.scene import Scene
 from mien.recognise import moves
 from mien.recognise.classifier import Classifier
 from mien.recognise.interpreter import Interpreter
-from mien.recognise.switches import Meter
+from mien.recognise.switches import Meter, to_share
 from mien.report import FaceReport, report_face
 from mien.source.frame import MAX_SIDE
 from mien.tuning import Tuning
@@ -30,6 +30,7 @@ from mien.tuning import Tuning
 KIND_OF = {name: kind for kind, names in EVENT_TYPES.items() for name in names}
 DEFAULTS = Tuning()
 CENTRE_X, CENTRE_Y = geometry.CENTRE.tolist()
+FINE = 10_000  # steps across the picture in a position
 
 
 class FaceState(NamedTuple):
@@ -183,15 +184,16 @@ class Sensor:
         del self._interpreters[face]
         return events
 
-    def _position(self, observation: Observation) -> dict[str, float]:
+    def _position(self, observation: Observation) -> dict[str, float | None]:
         """The face's centre and width, as shares of the picture that was given."""
         (height, width), placement = self._shape, observation.placement
-        x, y = (a * CENTRE_X + b * CENTRE_Y + c + 0.5 for a, b, c in placement.tolist())
-        x = width - x if self._tuning.face.mirrored else x
+        (a, b, left), (c, d, top) = placement.tolist()
+        x = (a * CENTRE_X + b * CENTRE_Y + left + 0.5) / width
+        y = (c * CENTRE_X + d * CENTRE_Y + top + 0.5) / height
         return {
-            "x": round(min(max(x / width, 0.0), 1.0), 4),
-            "y": round(min(max(y / height, 0.0), 1.0), 4),
-            "width": round(min(geometry.face_width(placement) / width, 1.0), 4),
+            "x": to_share(1 - x if self._tuning.face.mirrored else x, FINE),
+            "y": to_share(y, FINE),
+            "width": to_share(geometry.face_width(placement) / width, FINE),
         }
 
     def _stamp(self, face: int, finding: Finding) -> Event:

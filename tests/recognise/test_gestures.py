@@ -3,7 +3,9 @@ import pytest
 
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
+from mien.recognise.controls import Controls
 from mien.recognise.settings import GestureSettings
+from mien.tuning import Tuning
 from tests.support.timelines import AT_REST, moving_head, timed_findings
 from tools.evaluation import moves
 from tools.evaluation.moves import along, glide
@@ -12,10 +14,16 @@ both_rates = pytest.mark.parametrize("fps", [15, 30])
 VIEWS = [Pose(0, 0, 0), Pose(35, 0, 0), Pose(0, -30, 0), Pose(-25, 25, 15)]
 
 
-def gestures(path, fps=30, hold=GestureSettings.hold, **head):
-    found = timed_findings(moving_head(path, fps, **head), gestures=GestureSettings(hold))
+def gestures(path, fps=30, hold=GestureSettings.hold, settings=(), **head):
+    found = timed_findings(
+        moving_head(path, fps, **head), gestures=GestureSettings(hold, **dict(settings))
+    )
     assert all(0 < finding.confidence <= 1 for _, finding in found)
     return [(t - 1, finding.event_type) for t, finding in found]
+
+
+def talking(t):
+    return AT_REST._replace(mouth_gap=0.04 + 0.04 * np.sin(25 * t))
 
 
 def names(*args, **kwargs):
@@ -104,9 +112,6 @@ def test_a_turn_that_moves_nothing_is_the_face_deforming():
 
 
 def test_a_speaker_must_nod_more_plainly():
-    def talking(t):
-        return AT_REST._replace(mouth_gap=0.04 + 0.04 * np.sin(25 * t))
-
     small = along(pitch=glide([0, 0, -8, 0], [1, 0.25, 0.25]))
     assert names(small) == ["nod"]
     assert names(small, levels=talking) == []
@@ -138,3 +143,61 @@ def test_a_wobble_from_shoulder_to_shoulder_is_no_nod_from_any_view(seconds, fps
     wobble = along(roll=glide([0, 9, -9, 9, -9, 0], [seconds] * 5))
     for view in (*VIEWS, Pose(-45, 0, 0), Pose(40, -20, 0), Pose(40, 20, 0)):
         assert "nod" not in names(wobble, fps, view=view), view
+
+
+@both_rates
+def test_a_talkers_restless_head_must_nod_briskly_and_a_spoken_yes_need_not(fps):
+    def yes(t):
+        return AT_REST._replace(mouth_gap=0.06 * (4.0 < t < 4.3))
+
+    def nod(seconds, fidget):
+        before = along(yaw=glide([0, 8, -3, 6, 0], [0.75] * 4) * fidget)
+        return np.vstack([before, along(pitch=glide([0, -14, 0, -10, 0], [seconds] * 4))])
+
+    assert names(nod(0.45, fidget=1.5), fps, levels=talking) == []
+    assert names(nod(0.17, fidget=1.5), fps, levels=talking) == ["nod"]
+    assert names(nod(0.45, fidget=0), fps, levels=yes) == ["nod"]
+
+
+def test_sensitivity_and_repeats_can_be_set():
+    once, twice = (along(pitch=glide([0, *[-10, 0] * n], [0.25] * 2 * n)) for n in (1, 2))
+    assert names(once, settings={"nod_sensitivity": 0}) == names(once / 2) == []
+    assert names(once / 2, settings={"nod_sensitivity": 1}) == ["nod"]
+    assert names(once, settings={"nod_repeats": 2}) == []
+    assert names(twice, settings={"nod_repeats": 2, "shake_repeats": 5}) == ["nod"]
+
+
+def from_first_frame(path, fps):
+    return [found.event_type for _, found in timed_findings(list(moving_head(path, fps))[fps:])]
+
+
+@both_rates
+def test_a_turn_made_at_once_is_a_turn_and_one_towards_the_camera_is_settling(fps):
+    away = along(yaw=glide([0, -40, -40, 0, 0], [0.7, 3, 0.5, 2]))
+    assert from_first_frame(away, fps) == ["turn_right"]
+    assert from_first_frame(along(yaw=glide([40, 0, 0], [0.7, 3])), fps) == []
+
+
+@both_rates
+def test_poses_held_one_after_another_are_no_nod_or_shake(fps):
+    seconds = [0.5, 0.8, 0.7, 0.8, 0.7, 0.8, 0.5]
+    assert names(along(pitch=glide([0, -35, -35, 35, 35, -35, -35, 0], seconds)), fps) == [
+        "look_down",
+        "look_up",
+        "look_down",
+    ]
+
+
+@both_rates
+@pytest.mark.parametrize("seconds", [0.02, 0.15])
+def test_a_knocked_camera_is_no_tilt_and_tilts_count_from_its_new_angle(seconds, fps):
+    knock = glide([0, 15, 15, -12, -12, 15, 15], [seconds, 3, 0.4, 1.5, 0.4, 1])
+    assert names(along(roll=knock), fps) == ["tilt_right"]
+
+
+def test_a_steered_angle_does_not_drift_back_to_rest():
+    frames = list(moving_head(along(yaw=glide([0, 10, 10], [0.4, 8])), 30))[:-30]
+    controls = Controls(Tuning(), frames[0])
+    for seen in frames:
+        controls.update(seen)
+    assert controls.signals(frames[-1])["yaw"] == pytest.approx(10, abs=0.5)

@@ -12,7 +12,7 @@ from mien.face.observation import Observation, Pose
 from mien.recognise.baseline import Baseline
 from mien.recognise.changes import region_of
 from mien.recognise.eyes import Blinks
-from mien.recognise.switches import USUAL, Switchboard
+from mien.recognise.switches import USUAL, Switchboard, to_share
 
 LEFT_BROW, RIGHT_BROW, LEFT_EYE, RIGHT_EYE, MOUTH = map(
     REGIONS.index, ("left_brow", "right_brow", "left_eye", "right_eye", "mouth")
@@ -67,7 +67,7 @@ class ActionRecogniser:
         switches.set("mouth_open", gap and USUAL * gap / needed, pace)
 
     def signals(self, observation: Observation) -> dict[str, float | None]:
-        """From 0 at rest to about 1, or None where the region is hidden."""
+        """From 0 at rest to 1, or None where the region is hidden."""
         levels, rest, gap = observation.levels, self._rest, self._gap(observation)
         smile = _share(
             (levels.left_smile + levels.right_smile) / 2, (rest.left_smile + rest.right_smile) / 2
@@ -75,12 +75,12 @@ class ActionRecogniser:
         left_brow, right_brow = self._brows(observation)
         left_eye, right_eye = self._lids(observation)
         return {
-            "smile": None if gap is None else smile,
-            "mouth_open": gap and USUAL * gap / MOUTH_GAP,
-            "left_brow": left_brow,
-            "right_brow": right_brow,
-            "left_eye": left_eye,
-            "right_eye": right_eye,
+            "smile": None if gap is None else to_share(smile),
+            "mouth_open": to_share(gap and USUAL * gap / MOUTH_GAP),
+            "left_brow": to_share(left_brow),
+            "right_brow": to_share(right_brow),
+            "left_eye": to_share(left_eye),
+            "right_eye": to_share(right_eye),
         }
 
     def _learn(self, observation: Observation) -> None:

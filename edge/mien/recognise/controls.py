@@ -51,33 +51,37 @@ class Controls:
             self._gestures.restart(observation)
             self._start_take(observation)
         self._last = observation
-        self._gestures.update(observation, self.talking)
+        self._gestures.update(observation, self.talking.level)
         if (
             last is None
             or observation.levels is not last.levels
             or observation.features is not last.features
             or observation.hidden != last.hidden
         ):
+            self._levels = None
             self.talking.update(observation)
             pace = 1 - (1 - TALK_PACE) * self.talking.level
-            self._actions.update(observation, self._gestures.turn, pace, smiling)
+            self._actions.update(observation, self._gestures.postures.turn, pace, smiling)
             if self._moves:
                 self._moves.update(observation, pace)
         return findings + self.switches.update(observation.t)
 
     def signals(self, observation: Observation) -> dict[str, float | None]:
-        yaw, pitch, roll = self._gestures.exact_turn(observation.pose)
-        levels = self._actions.signals(observation)
+        if self._levels is None:
+            self._levels = self._actions.signals(observation)
+            is_seen = self._levels["mouth_open"] is not None
+            self._levels["talking"] = to_share(self.talking.level) if is_seen else None
+        yaw, pitch, roll = self._gestures.postures.rest.turn(observation.pose)
         return {
-            "yaw": round(yaw, 2),
-            "pitch": round(pitch, 2),
-            "roll": round(roll, 2),
-            **{name: to_share(level) for name, level in levels.items()},
-            "talking": None if levels["mouth_open"] is None else to_share(self.talking.level),
+            "yaw": round(yaw * 100) / 100,
+            "pitch": round(pitch * 100) / 100,
+            "roll": round(roll * 100) / 100,
+            **self._levels,
         }
 
     def _start_take(self, first: Observation) -> None:
         self._last: Observation | None = None
+        self._levels: dict[str, float | None] | None = None  # the signals of this reading
         self.talking = Talking()
         self._actions = ActionRecogniser(self.switches, first)
         if self._moves:

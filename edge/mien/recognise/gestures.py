@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import cos, radians, sin
+from math import cos, hypot, radians, sin
 
 from mien.face.observation import MOTION_PARAMETERS, Observation, Pose
 from mien.recognise.nods import Oscillation
@@ -10,33 +10,31 @@ from mien.recognise.postures import Postures
 from mien.recognise.settings import GestureSettings
 from mien.recognise.swings import Sample
 from mien.recognise.switches import Switchboard
-from mien.recognise.talking import Talking
 
+ACROSS, DOWN = MOTION_PARAMETERS.index("a0"), MOTION_PARAMETERS.index("a3")
 MAX_GAP = 0.5  # seconds between frames, beyond which nothing is known of the path between them
 MOTION_LAG = 0.03  # seconds by which the tracker's temporal filter trails the pose
 # From the side a nod spins the face in the picture, and the pose takes part of it for a roll.
 SEEN_AS_ROLL = 1.3
+# A head that has turned fewer degrees than this is looked at only every so many seconds.
+UNMOVED, IDLE_PERIOD = 0.6, 0.12
+# Unrest is the head's recent speed, in degrees a second.
+UNREST_MEMORY = 1.0  # seconds
+FIRST_UNREST = 10.0  # of a head that has only just been found
+MOST_UNREST = 25.0  # so that one quick look round counts no more than fidgeting does
 
 
 class GestureRecogniser:
     def __init__(
         self, settings: GestureSettings, switches: Switchboard, first: Observation
     ) -> None:
-        self._switches = switches
-        self._nod, self._shake = Oscillation("nod"), Oscillation("shake")
-        self._postures = Postures(switches, first)
-        self._last: Observation | None = None
+        self.postures = Postures(switches, first)
+        self._nod, self._shake = Oscillation("nod", switches), Oscillation("shake", switches)
+        self._t, self._sampled = first.t, first
         # Summed in the head's own axes, so that it makes no difference where the camera is.
         self._yaw = self._pitch = self._leftward = self._upward = 0.0
+        self._unrest = FIRST_UNREST
         self.retune(settings)
-
-    @property
-    def turn(self) -> Pose:
-        """The head's pose from its rest, as it was a moment ago."""
-        return self._postures.turn
-
-    def exact_turn(self, pose: Pose) -> Pose:
-        return self._postures.rest.turn(pose)
 
     def retune(self, settings: GestureSettings) -> None:
         self._nod.retune(settings.nod_sensitivity, settings.nod_repeats)
@@ -44,46 +42,53 @@ class GestureRecogniser:
 
     def restart(self, observation: Observation) -> None:
         """After a cut."""
-        self._last = None
-        self._postures.restart(observation)
+        self._interrupt(observation)
+        self.postures.restart(observation)
 
-    def update(self, observation: Observation, talking: Talking) -> None:
-        last, t = self._last, observation.t
+    def update(self, observation: Observation, talking: float) -> None:
+        t, last = observation.t, self._sampled
         if all(observation.hidden):
             # A wide shake can take the face out of sight for a moment, and a nod cannot.
             self._nod.interrupt()
-            self._postures.interrupt()
+            self.postures.interrupt()
             return
-        self._last = observation
-        if last is None or not 0 < t - last.t <= MAX_GAP:
-            for part in (self._nod, self._shake, self._postures):
-                part.interrupt()
+        dt, self._t = t - self._t, t
+        if dt > MAX_GAP:
+            self._interrupt(observation)
             return
-        self._accumulate(last, observation)
-        nod = self._nod.update(
-            Sample.of(t, self._pitch, self._yaw, self._upward), talking.level > 0.5
-        )
-        shake = self._shake.update(
-            Sample.of(t, self._yaw, self._pitch, self._leftward), talking.level > 0.5
-        )
-        for finding in filter(None, (nod, shake)):
-            self._switches.pulse(finding.event_type, finding.confidence, t)
-        self._postures.update(observation, self._nod.in_bout(t) or self._shake.in_bout(t))
+        leftward, upward = observation.motion.item(0, ACROSS), -observation.motion.item(0, DOWN)
+        self._leftward += leftward * dt
+        self._upward += upward * dt
+        (yaw, pitch, roll), before = observation.pose, last.pose
+        turned = hypot(yaw - before.yaw, pitch - before.pitch, roll - before.roll)
+        if turned < UNMOVED and t - last.t < IDLE_PERIOD:
+            return
+        self._sampled = observation
+        swinging = self._nod.in_bout(t) or self._shake.in_bout(t)
+        speed = self._accumulate(before, observation.pose) / (t - last.t)
+        if not swinging:
+            share = min((t - last.t) / UNREST_MEMORY, 1.0)
+            self._unrest += share * (min(speed, MOST_UNREST) - self._unrest)
+        up, left = self._upward + upward * MOTION_LAG, self._leftward + leftward * MOTION_LAG
+        self._nod.update(Sample.of(t, self._pitch, self._yaw, up, self._unrest), talking)
+        self._shake.update(Sample.of(t, self._yaw, self._pitch, left, self._unrest), talking)
+        was_posed = self.postures.is_posed
+        self.postures.update(observation, swinging, talking)
+        if self.postures.is_posed and not was_posed:  # the way there was no half of a nod
+            self._nod.interrupt()
+            self._shake.interrupt()
 
-    def _accumulate(self, last: Observation, now: Observation) -> None:
-        yaw, pitch, roll = now.pose
-        sideways = (yaw - last.pose.yaw) * cos(radians(pitch))
-        upwards = (
-            pitch - last.pose.pitch - SEEN_AS_ROLL * sin(radians(yaw)) * (roll - last.pose.roll)
-        )
-        self._yaw += sideways * cos(radians(roll)) - upwards * sin(radians(roll))
-        self._pitch += sideways * sin(radians(roll)) + upwards * cos(radians(roll))
-        self._leftward += _shift(last, now, "a0")
-        self._upward -= _shift(last, now, "a3")
+    def _interrupt(self, observation: Observation) -> None:
+        self._t, self._sampled = observation.t, observation
+        for part in (self._nod, self._shake, self.postures):
+            part.interrupt()
 
-
-def _shift(last: Observation, now: Observation, parameter: str) -> float:
-    """Face widths that the head has moved since the last frame."""
-    column = MOTION_PARAMETERS.index(parameter)
-    before, speed = last.motion.item(0, column), now.motion.item(0, column)
-    return speed * (now.t - last.t) + (speed - before) * MOTION_LAG
+    def _accumulate(self, before: Pose, now: Pose) -> float:
+        """Gives the degrees that the face has turned."""
+        yaw, pitch, roll = now
+        sideways = (yaw - before.yaw) * cos(radians(pitch))
+        upwards = pitch - before.pitch - SEEN_AS_ROLL * sin(radians(yaw)) * (roll - before.roll)
+        upright, leaning = cos(radians(roll)), sin(radians(roll))
+        self._yaw += sideways * upright - upwards * leaning
+        self._pitch += sideways * leaning + upwards * upright
+        return hypot(sideways, upwards)

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 
-from mien.events import Finding
 from mien.recognise.swings import Sample, Swing, Swings, radius
+from mien.recognise.switches import Switchboard
 
 MIN_SWING = 1.8  # degrees
 MAX_TRANSIT = 0.9  # seconds through a swing's middle; half a hertz takes 0.5
 # Degrees that the head must go back over: one clear nod, or several small ones.
 LEAST_RETRACED = 6.5
-TALKING_RETRACED = 9.0  # people stress words with small nods
+TALKING_RETRACED = 2.0  # more, since people stress words with small nods
+SENSITIVITY_RANGE = 4.0  # how many times as much that is at the lowest sensitivity as the highest
+# A talker's head is seldom still, and its swings are slow and stray off their axis. A gesture that
+# is meant starts from stillness or else is brisk. So doubt grows with the unrest before a bout.
+STILL, RESTLESS = 3.0, 13.0  # degrees a second
+SILENT_DOUBT = 0.3  # the share of it that is left without talk
+IDLE_SWING, IDLE_SPEED = 2.0, 35.0  # degrees, and degrees a second, that full doubt takes off
+ASTRAY_DOUBT = 4.0
 # Looking about is slow too, so a slow gesture must be wide. So many degrees, times the square of
 # the seconds from one swing to the next, do not count.
 SLOWNESS = {"nod": 14.0, "shake": 25.0}
@@ -24,6 +32,7 @@ SWING_RADII = (0.05, 3.0)  # the same for one swing alone, which is measured les
 # A pendulum lingers at each end as long as it takes to cross. A glance stays to read something.
 MAX_LINGER = 1.7
 BRIEF_LINGER = 0.3  # seconds; too short to read anything
+LONGEST_LINGER = 0.7  # seconds; any longer is a pose, however slowly the head came to it
 BOUT_GAP = 0.7  # seconds without a swing that end a bout
 BOUT_SWING = 2.5  # degrees; smaller swings do not keep one going
 
@@ -31,13 +40,13 @@ BOUT_SWING = 2.5  # degrees; smaller swings do not keep one going
 class Oscillation:
     """Reports each bout of swinging about one axis once."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, switches: Switchboard) -> None:
+        self._name, self._switches = name, switches
         self._swings = Swings()
         self._bout_until = -math.inf
 
     def retune(self, sensitivity: float, repeats: int) -> None:
-        self._gain, self._repeats = 4 ** (sensitivity - 0.5), repeats
+        self._gain, self._least_swings = SENSITIVITY_RANGE ** (sensitivity - 0.5), 2 * repeats
 
     def in_bout(self, t: float) -> bool:
         return t < self._bout_until
@@ -45,42 +54,49 @@ class Oscillation:
     def interrupt(self) -> None:
         self._swings = Swings()
 
-    def update(self, sample: Sample, talking: bool) -> Finding | None:
-        if not self._swings.add(sample) or self._swings.size < MIN_SWING:
-            return None
-        if self._swings.finished and self._swings.finished[-1].size < MIN_SWING:
-            return None
-        chain = _unbroken([*self._swings.finished, self._swings.current()])
+    def update(self, sample: Sample, talking: float) -> None:
+        swings = self._swings
+        if not swings.add(sample) or swings.size < MIN_SWING or not swings.finished:
+            return
+        previous = swings.finished[-1]
+        if (
+            previous.size < MIN_SWING
+            or sample.t - previous.arrived > LONGEST_LINGER + 2 * MAX_TRANSIT
+        ):
+            return
+        chain = _unbroken([*swings.finished, swings.current()])
         if len(chain) < 2 or _astray(chain) > MAX_ASTRAY:
-            return None
+            return
         if chain[0].left < self._bout_until:
             if min(swing.size for swing in chain[-2:]) >= BOUT_SWING:
                 self._prolong(chain)
-            return None
-        ampleness = self._ampleness(chain, talking)
-        if ampleness < 1:
-            return None
-        self._prolong(chain)
-        return Finding(self._name, _confidence(chain, ampleness))
+            return
+        reach = max(self._reach(chain[start:], talking) for start in range(len(chain) - 1))
+        if reach >= 1:
+            self._prolong(chain)
+            self._switches.pulse(self._name, _confidence(chain, reach), sample.t)
 
     def _prolong(self, chain: list[Swing]) -> None:
         self._bout_until = chain[-1].arrived + max(BOUT_GAP, MAX_LINGER * chain[-2].transit)
 
-    def _ampleness(self, chain: list[Swing], talking: bool) -> float:
-        """1 or more if the chain, or its latest part, goes to and fro enough to be a gesture."""
-        best = retraced = 0.0
-        for start in reversed(range(len(chain) - 1)):
-            part = before, after, *_ = chain[start:]
-            slowness = SLOWNESS[self._name] * (after.middle - before.middle) ** 2
-            retraced += min(before.size, after.size) - slowness
-            if self._is_whole(part) and NECK_RADII[0] <= radius(part) <= NECK_RADII[1]:
-                best = max(best, retraced)
-        return best * self._gain / (TALKING_RETRACED if talking else LEAST_RETRACED)
+    def _reach(self, chain: list[Swing], talking: float) -> float:
+        """1 or more if these swings go to and fro enough to be meant."""
+        if not self._is_whole(chain):
+            return 0.0
+        restless = min(max((chain[0].unrest - STILL) / (RESTLESS - STILL), 0.0), 1.0)
+        doubt = restless * (SILENT_DOUBT + (1 - SILENT_DOUBT) * talking) / self._gain
+        sizes = [max(s.size - doubt * (IDLE_SWING + IDLE_SPEED * s.transit), 0.0) for s in chain]
+        slowness = sum((after.middle - before.middle) ** 2 for before, after in pairwise(chain))
+        retraced = sum(map(min, pairwise(sizes))) - SLOWNESS[self._name] * slowness
+        needed = (LEAST_RETRACED + TALKING_RETRACED * talking) / self._gain
+        if retraced < needed or not NECK_RADII[0] <= radius(chain) <= NECK_RADII[1]:
+            return 0.0
+        return retraced / needed / (1 + ASTRAY_DOUBT * doubt * _astray(chain))
 
     def _is_whole(self, chain: list[Swing]) -> bool:
-        *earlier, middle, last = chain
-        if len(chain) < 2 * self._repeats:
+        if len(chain) < self._least_swings:
             return False
+        *earlier, middle, last = chain
         if not earlier:  # down and up is a nod, but aside and back is a glance
             return self._name == "nod" and middle.angle < 0 and last.size >= 0.6 * middle.size
         return min(earlier[-1].size, last.size) >= 0.3 * middle.size
@@ -107,7 +123,7 @@ def _is_neck_turn(swing: Swing) -> bool:
 def _turns_back(before: Swing, after: Swing) -> bool:
     linger = after.left - before.arrived
     longest = max(BRIEF_LINGER, MAX_LINGER * max(before.transit, after.transit))
-    return before.angle * after.angle < 0 and linger <= longest
+    return before.angle * after.angle < 0 and linger <= min(longest, LONGEST_LINGER)
 
 
 def _astray(chain: list[Swing]) -> float:
@@ -116,6 +132,6 @@ def _astray(chain: list[Swing]) -> float:
     return max(max(across) - min(across) - ASTRAY_NOISE, 0) / max(swing.size for swing in latest)
 
 
-def _confidence(chain: list[Swing], ampleness: float) -> float:
+def _confidence(chain: list[Swing], reach: float) -> float:
     """Higher for swings that keep to their axis and go further than they must."""
-    return (1 - _astray(chain) / 2) * (1 - 0.2 / ampleness)
+    return (1 - _astray(chain) / 2) * (1 - 0.2 / reach)

@@ -27,7 +27,7 @@ NEAR_PROFILE = 40.0  # degrees of yaw past which the face's width is unsure
 # These are in reaches.
 BESIDES = 1.5  # for a second gesture while one is held, which disturbs the other measures
 STILL_SPEED = 0.8  # a second
-AT_REST = 0.3  # the rest follows only shifts within this, so that a steered value does not fade
+AT_REST = 0.3  # outside talk the rest follows only shifts within this, or a cursor would drift
 UNMOVED = 0.02
 # These are seconds.
 PERIOD = 0.06  # between looks
@@ -36,8 +36,8 @@ TRUST_TIME = 0.7  # at a rest, without which it may have been a pause on the way
 REST_MEMORY = 15.0
 LEARN_PERIOD = 0.5
 NEW_REST_TIME = 12.0  # after which a held posture is simply how the person sits
-MOVING_PACE = 0.25  # time on the move counts less towards a hold, or a slow nod would be one
-ARRIVAL = 0.8  # face widths from where it was found; a turn of the neck moves a face less
+MOVING_PACE = 0.4  # time on the move counts less towards a hold, or a slow nod would be one
+ARRIVAL = 1.3  # face widths from where it was found; a turn of the neck moves a face less
 JOLT = 0.8  # share of a tilt made within two looks, which no neck does but a knocked camera does
 
 
@@ -51,11 +51,12 @@ class Rest:
 
     def __init__(self, posture: tuple[float, ...]) -> None:
         self._baseline = Baseline(np.array(posture), REST_MEMORY, NEW_REST_TIME, first=3.0)
-        self._adopt()
+        self.learn(posture, 1.0, 0.0)
 
     def learn(self, posture: tuple[float, ...], trust: float, dt: float) -> None:
         self._baseline.learn(np.array(posture), trust, dt)
-        self._adopt()
+        self.posture: tuple[float, ...] = tuple(self._baseline.value.tolist())
+        self._inverse = to_rotation(Pose(*self.posture[:NEARNESS])).T
 
     def turn(self, pose: Pose) -> Pose:
         """`pose` as a camera would see it that stood straight in front of the face at rest."""
@@ -68,15 +69,11 @@ class Rest:
         nearer = 0.0 if abs(posture[YAW]) > widest else posture[NEARNESS] - self.posture[NEARNESS]
         return [a / b for a, b in zip((yaw, pitch, roll, nearer), REACHES, strict=True)]
 
-    def _adopt(self) -> None:
-        self.posture: tuple[float, ...] = tuple(self._baseline.value.tolist())
-        self._inverse = to_rotation(Pose(*self.posture[:NEARNESS])).T
-
 
 class Postures:
     def __init__(self, switches: Switchboard, first: Observation) -> None:
         self._switches = switches
-        self._recent: deque[Look] = deque(maxlen=4)
+        self._recent: deque[Look] = deque(maxlen=3)
         self._former_rest: Rest | None = None
         self._begin(first)
 
@@ -93,7 +90,7 @@ class Postures:
             for name in names:
                 self._switches.set(name, None)
 
-    def update(self, observation: Observation, swinging: bool) -> None:
+    def update(self, observation: Observation, swinging: bool, talking: float) -> None:
         t, recent = observation.t, self._recent
         if recent and t - recent[-1].t < PERIOD:
             return
@@ -102,16 +99,18 @@ class Postures:
         if len(recent) < 2:
             return
         may_skip = self._is_idle and t - self._learned_at < LEARN_PERIOD
-        if may_skip and _farthest(now, self._judged) < UNMOVED:
+        if may_skip and max(_steps(now, self._judged)) < UNMOVED:
             return
         dt, self._judged_at, self._judged = min(t - self._judged_at, LEARN_PERIOD), t, now
         offsets = self.rest.offsets(now)
         axis = _foremost(offsets)
         reach = abs(offsets[axis])
-        speed = abs(now[axis] - recent[0].posture[axis]) / REACHES[axis] / (t - recent[0].t)
-        is_still = speed < STILL_SPEED * max(1.0, reach / BESIDES)
+        steps = _steps(now, recent[0].posture)
+        speed = max(*steps[:NEARNESS], steps[axis]) / (t - recent[0].t)
+        is_still = speed < STILL_SPEED * max(1.0, reach / 2)
         self._still = self._still + dt if is_still else 0.0
-        self._note_jolt(now, reach)
+        is_home = reach < RELEASE and self._still > SETTLE_TIME
+        self._jolt = 0.0 if is_home else max(self._jolt, steps[ROLL])
         is_arriving = self._rested < TRUST_TIME and self._is_arriving(observation, now, axis, reach)
         if self._moves_rest(now, axis, reach, is_arriving):
             offsets = [0.0] * len(NAMES)
@@ -121,45 +120,39 @@ class Postures:
         self._set_levels(
             offsets, axis, 0.0 if swinging or is_arriving else 1.0 if is_still else MOVING_PACE
         )
-        self._learn(now, reach, t)
+        self._learn(now, reach < (BESIDES if talking > 0.5 else AT_REST), t)
 
     def _begin(self, observation: Observation) -> None:
         self._judged = _posture(observation)
         self._judged_at = self._learned_at = observation.t
         self._found_at = observation.placement
         self._rested = self._still = self._jolt = 0.0
-        self._is_idle = False
+        self._is_idle = self.is_posed = False
         self.rest, self.turn = Rest(self._judged), Pose(0.0, 0.0, 0.0)
 
     def _set_levels(self, offsets: list[float], foremost: int, pace: float) -> None:
         switches = self._switches
         pairs = [(names[0], USUAL * offset) for names, offset in zip(NAMES, offsets, strict=True)]
         pairs += [(names[1], -level) for names, (_, level) in zip(NAMES, pairs, strict=True)]
-        self._closed = [switches[name] for name, _ in pairs if switches[name].is_closed]
+        self.is_posed = any(switches[name].is_closed for name, _ in pairs)
         leader = NAMES[foremost][offsets[foremost] < 0]
-        if self._closed and abs(offsets[foremost]) < BESIDES:
+        if self.is_posed and abs(offsets[foremost]) < BESIDES:
             pace = 0.0
         for name, level in pairs:
             switches.set(name, level, pace if name == leader else 0.0)
         self._is_idle = self._still > 0 and not switches.is_active(leader)
-
-    def _note_jolt(self, now: tuple[float, ...], reach: float) -> None:
-        earlier = self._recent[max(len(self._recent) - 3, 0)]
-        step = abs(now[ROLL] - earlier.posture[ROLL]) / REACHES[ROLL]
-        is_home = reach < RELEASE and self._still > SETTLE_TIME
-        self._jolt = 0.0 if is_home else max(self._jolt, step)
 
     def _moves_rest(
         self, now: tuple[float, ...], axis: int, reach: float, is_arriving: bool
     ) -> bool:
         """Take the posture for the way that the person sits, if that is likelier than a gesture."""
         former = self._former_rest
-        if reach < AT_REST:
+        if reach < AT_REST or not self._still:
             return False
         if former and reach > RELEASE and max(map(abs, former.offsets(now))) < RELEASE:
             self.rest, self._former_rest, self._rested = former, None, TRUST_TIME
             return True
-        is_knock = axis == ROLL and self._still > 0 and self._jolt > JOLT * max(reach, 1.0)
+        is_knock = axis == ROLL and self._jolt > JOLT * max(reach, 1.0)
         if is_knock or self._still > NEW_REST_TIME + self._switches[NAMES[axis][0]].hold:
             self._former_rest = self.rest
         elif not (is_arriving and self._still >= SETTLE_TIME):
@@ -177,19 +170,19 @@ class Postures:
         is_elsewhere = math.hypot(*moved) > ARRIVAL * geometry.face_width(self._found_at)
         return is_elsewhere or reach < RELEASE
 
-    def _learn(self, now: tuple[float, ...], reach: float, t: float) -> None:
+    def _learn(self, now: tuple[float, ...], is_trusted: bool, t: float) -> None:
         if t - self._learned_at >= LEARN_PERIOD:
             self._learned_at = t
-            if not self._closed:
-                self.rest.learn(now, float(reach < AT_REST), LEARN_PERIOD)
+            if not self.is_posed:
+                self.rest.learn(now, float(is_trusted), LEARN_PERIOD)
 
 
 def _posture(observation: Observation) -> tuple[float, ...]:
     return (*observation.pose, math.log(geometry.face_width(observation.placement)))
 
 
-def _farthest(one: tuple[float, ...], other: tuple[float, ...]) -> float:
-    return max([abs(a - b) / reach for a, b, reach in zip(one, other, REACHES, strict=True)])
+def _steps(one: tuple[float, ...], other: tuple[float, ...]) -> list[float]:
+    return [abs(a - b) / reach for a, b, reach in zip(one, other, REACHES, strict=True)]
 
 
 def _foremost(offsets: list[float]) -> int:

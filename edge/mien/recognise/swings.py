@@ -22,11 +22,12 @@ class Sample(NamedTuple):
     course: float  # degrees: the mean of the two measures
     angle: float  # degrees turned
     across: float  # degrees about the other axis
+    unrest: float  # the head's recent speed, in degrees a second
 
     @classmethod
-    def of(cls, t: float, angle: float, across: float, shift: float) -> Sample:
+    def of(cls, t: float, angle: float, across: float, shift: float, unrest: float) -> Sample:
         """`shift` is in face widths, in the direction of `angle`."""
-        return cls(t, (angle + math.degrees(shift / NECK_RADIUS)) / 2, angle, across)
+        return cls(t, (angle + math.degrees(shift / NECK_RADIUS)) / 2, angle, across, unrest)
 
 
 class Swing(NamedTuple):
@@ -35,6 +36,7 @@ class Swing(NamedTuple):
     across: tuple[float, float]  # the least and the greatest angle about the other axis
     left: float  # when its fast middle began
     arrived: float  # and ended
+    unrest: float  # before it
 
     @property
     def size(self) -> float:
@@ -58,7 +60,7 @@ def radius(swings: list[Swing]) -> float:
 
 class Swings:
     def __init__(self) -> None:
-        self.finished: deque[Swing] = deque(maxlen=8)
+        self.finished: deque[Swing] = deque(maxlen=10)
         self._run: list[Sample] = []  # the swing in progress, or the latest moments of rest
         self._direction = 0.0  # at rest
         self._farthest = self._milestone = 0  # places in the run
@@ -88,6 +90,7 @@ class Swings:
             (min(across), max(across)),
             _time_of(ENDS, run, done, before),
             _time_of(1 - ENDS, run, done, after - 1),
+            run[0].unrest,
         )
 
     def _set_off(self, sample: Sample) -> bool:

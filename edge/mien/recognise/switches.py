@@ -195,6 +195,9 @@ def confidence(reach: float) -> float:
     return 1 - 0.4 / max(reach, 1.0) ** 2
 
 
-def to_share(level: float | None) -> float | None:
-    """As a level is shown to users."""
-    return None if level is None else round(min(max(level, 0.0), 1.0), 3)
+def to_share(level: float | None, steps: int = 1000) -> float | None:
+    """From 0 to 1 and rounded, as users are shown it."""
+    if level is None:
+        return None
+    # Several times as quick as round(level, 3), min and max.
+    return 0.0 if level <= 0 else 1.0 if level >= 1 else round(level * steps) / steps
