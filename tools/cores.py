@@ -23,5 +23,5 @@ def each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """The results, in order."""
     cv2.setNumThreads(1)
     _job[:] = work, items
-    with multiprocessing.get_context("fork").Pool(os.cpu_count()) as pool:
+    with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
         return pool.map(_do, range(len(items)), chunksize=1)

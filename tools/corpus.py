@@ -15,6 +15,7 @@ import numpy as np
 
 FOLDS = 5
 CLEAR_HIT_RATE = 0.7
+WITHOUT_MESSAGES = "without-messages"  # a control model, inside each fold's folder
 PAD = 48  # pixels round a photograph, which is cropped too tightly for a detector
 
 

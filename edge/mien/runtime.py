@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from importlib import resources
 from pathlib import Path
 
+from mien import shipped
 from mien.errors import MienError
 
 # Its Linux wheels report usage by default, and the switch in its API comes too late.
@@ -16,13 +16,14 @@ import onnxruntime
 ENCODER = "encoder.onnx"
 CLASSIFIER = "classifier.onnx"
 PARAMETERS = "classifier.npz"
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+ENCODER_LAYOUT = "mien readings 2"  # an encoder's description, if `readings` are laid out as now
 CURE = "name a folder that training wrote, or leave the model setting out to use the shipped one"
 
 
 def model_file(folder: Path | None, name: str) -> Path:
     """A file of the model in `folder`, or of the shipped model."""
-    file = (folder or Path(str(resources.files("mien") / "models"))) / name
+    file = (folder or shipped.folder("models")) / name
     if not file.is_file():
         raise MienError(f"{file}: this part of the model is missing; {CURE}")
     return file

@@ -8,7 +8,7 @@ from mien.recognise.episodes import Episodes
 from mien.recognise.settings import ExpressionSettings
 
 
-def play(script, fps=15, steady=True, **options):
+def play(script, fps=15, steady=True, talking=0.0, **options):
     """Each step is (seconds, class, probability); neutral has the remainder."""
     episodes, t, found = Episodes(ExpressionSettings(**options)), 0, []
     for seconds, name, probability in script:
@@ -17,7 +17,8 @@ def play(script, fps=15, steady=True, **options):
         probabilities[-1] += 1 - probability
         for _ in range(round(seconds * fps)):
             t += 1 / fps
-            found += [(t, f) for f in episodes.update(probabilities.tolist(), t, 1 / fps, steady)]
+            findings = episodes.update(probabilities.tolist(), t, 1 / fps, steady, talking)
+            found += [(t, finding) for finding in findings]
     return found + [(t, finding) for finding in episodes.finish()]
 
 
@@ -42,16 +43,34 @@ def test_a_flicker_or_a_lasting_doubt_is_no_episode():
     assert play([(30, "sadness", 0.3)]) == []
 
 
-def test_a_face_that_rests_in_a_half_smile_has_to_smile_more_than_another():
-    faint, broad = (1, "happiness", 0.9), (1, "happiness", 0.99)
-    assert names(play([(3, "neutral", 1), faint])) == episode("happiness")
-    assert play([(3, "happiness", 0.4), faint]) == []
-    assert names(play([(3, "happiness", 0.4), broad])) == episode("happiness")
+def test_an_expression_must_last_longer_than_a_smile():
+    assert names(play([(0.27, "happiness", 1), (1, "neutral", 1)])) == episode("happiness")
+    assert play([(0.27, "disgust", 1), (1, "neutral", 1)]) == []
 
 
-def test_a_faint_smile_counts_on_arrival():
-    assert names(play([(3, "happiness", 0.75)])) == episode("happiness")
-    assert play([(0.3, "neutral", 1), (3, "happiness", 0.75)]) == []
+def test_in_talk_a_smile_counts_as_ever_and_the_others_must_last_longer():
+    smile, raised = [(0.6, "happiness", 0.95)], [(0.6, "surprise", 0.95)]
+    assert play(smile, talking=1) == play(smile) != []
+    assert play(raised) and not play(raised, talking=1)
+    assert play([(2, "surprise", 0.95)], talking=1)
+
+
+def test_an_episode_is_named_from_all_that_was_seen():
+    wavering = [(0.14, "disgust", 0.95), (0.07, "anger", 0.95)]
+    for lead_in in range(3):
+        found = play([(0.07, "anger", 0.6)] * lead_in + wavering * 6)
+        assert names(found) == episode("disgust")
+
+
+def test_one_reading_after_a_long_gap_begins_nothing():
+    assert play([(1, "neutral", 1), (0.2, "happiness", 1), (1, "neutral", 1)], fps=5) == []
+
+
+def test_an_episode_that_is_disabled_while_open_still_ends():
+    episodes, happy = Episodes(ExpressionSettings()), np.eye(7)[CLASSES.index("happiness")].tolist()
+    assert [f for k in range(4) for f in episodes.update(happy, k / 10, 0.1, True)]
+    episodes.retune(ExpressionSettings(disabled=("happiness",)))
+    assert [finding.phase for finding in episodes.finish()] == ["end"]
 
 
 def test_nothing_begins_while_the_view_is_changing():

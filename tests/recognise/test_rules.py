@@ -145,3 +145,11 @@ def test_the_sample_smile_is_happiness(skip):
         events = [e for frame in list(clip)[::skip] for e in sensor.update(frame.image, frame.t)]
     phases = [(e.event_type, e.phase) for e in events + sensor.finish() if e.kind == "expression"]
     assert phases == episode("happiness")
+
+
+@pytest.mark.parametrize(("before", "after"), [((), ("happiness",)), (("happiness",), ())])
+def test_an_open_episode_ends_as_it_began_whatever_is_disabled_since(before, after):
+    recogniser = RuleRecogniser(ExpressionSettings(disabled=before))
+    begun = play(showing(SMILE)[:2], recogniser=recogniser)
+    recogniser.retune(ExpressionSettings(disabled=after))
+    assert len(recogniser.finish()) == len(begun) == len(after)

@@ -13,16 +13,18 @@ pytest.importorskip("torch")
 from tools.training import own
 
 
-def test_a_smile_filed_as_surprise_is_learned_as_one(tmp_path, monkeypatch):
+def test_a_smile_filed_as_surprise_is_learned_as_one(tmp_path, monkeypatch, capsys):
     clips = tmp_path / "my clips"
     (rest := clips / "neutral/rest").mkdir(parents=True)
     for number in range(30):
         cv2.imwrite(str(rest / f"{number}.png"), next(read(smile())).image)
     (clips / "Surprise").mkdir()
-    shutil.copy(smile(), clips / "Surprise")
+    for name in ("1.mp4", "2.mp4"):
+        shutil.copy(smile(), clips / "Surprise" / name)
     (clips / "Surprise/.DS_Store").touch()
     monkeypatch.setattr("sys.argv", ["own", str(clips), str(tmp_path / "model")])
     own.main()
+    assert "0 of 1 before, 1 after" in capsys.readouterr().out
     sensor = Sensor(Tuning(expressions=ExpressionSettings(model=tmp_path / "model")))
     assert [e.event_type for e in events_of(sensor, read(smile())) if e.phase] == ["surprise"] * 3
     with pytest.raises(SystemExit, match="already there"):

@@ -53,18 +53,18 @@ def _port(name: str, shape: Sequence[int]) -> onnx.ValueInfoProto:
 def _observe(
     op: _Builder, tables: list[Table], shapes: list[list[int]]
 ) -> tuple[list[str], str, str]:
-    """Each node's table for this observation; the masked states; and visibility as a column."""
+    """Each node's table for this observation; the weighed states; and visibility as a column."""
     seen = op("Reshape", "visible", [-1, 1])
     states = op("Where", op("Cast", seen, to=onnx.TensorProto.BOOL), "states", np.zeros(1))
-    rows = op.split(
-        op("Concat", op("Mul", states, states), states, seen, axis=1), [1] * len(tables), 0
-    )
+    weighed = op("Mul", states, seen)
+    terms = op("Concat", op("Mul", weighed, states), weighed, seen, axis=1)
+    rows = op.split(terms, [1] * len(tables), 0)
     beliefs = []
     for row, node, shape in zip(rows, tables, shapes, strict=True):
         slopes = np.concatenate([node.square, node.linear, node.constant[..., None]], axis=-1)
         flat = op("Gemm", row, slopes.reshape(node.hidden.size, -1).T, node.hidden.ravel())
         beliefs.append(op("Reshape", flat, shape))
-    return beliefs, states, seen
+    return beliefs, weighed, seen
 
 
 def _onto(op: _Builder, tree: Tree, belief: str, node: int, edge: int) -> str:
@@ -109,8 +109,9 @@ def _expected_states(
 def graph(tree: Tree, potentials: Potentials) -> onnx.ModelProto:
     """States and visibility in; class posterior and inferred states out.
 
+    A visibility between 0 and 1 raises that region's likelihood to its power: a fading memory.
     The posterior needs only the upward messages. Setting the optional input `descend` to false
-    spares the downward ones, which are most of the work, and gives the states back unchanged.
+    spares the downward ones, which are most of the work, and gives no inferred states.
     """
     potentials = Potentials(*(np.asarray(array, float) for array in potentials))
     classes, _, components, _, dimensions = potentials.mean.shape

@@ -49,19 +49,21 @@ def fit_potentials(
     tree: Tree, classes: list[tuple[np.ndarray, np.ndarray, float]], most: int
 ) -> Potentials:
     """Each class is its states (n, nodes, d), their visibility (n, nodes), and the number of
-    clips behind them. AIC counts clips, since the frames of one clip are nearly the same."""
+    filmed people behind them. AIC counts people, since one person's frames are much alike."""
     dimensions = classes[0][0].shape[-1]
     log_weight = np.full((len(classes), len(tree.edges), most), UNUSED)
     mean = np.zeros((*log_weight.shape, 2, dimensions))
     variance = np.ones_like(mean)
-    for label, (states, visible, clips) in enumerate(classes):
+    for label, (states, visible, people) in enumerate(classes):
         for edge, pair in enumerate(tree.edges):
             x = states[:, pair].reshape(len(states), -1)
             seen = visible[:, pair].repeat(dimensions, axis=1) > 0
             fits = [fit_mixture(x, seen, components) for components in range(1, most + 1)]
-            best = fits[int(np.argmin([fit.aic(clips) for fit in fits]))]
+            best = fits[int(np.argmin([fit.aic(people) for fit in fits]))]
             used = label, edge, slice(len(best.weight))
             log_weight[used] = np.log(best.weight)
             mean[used] = best.mean.reshape(-1, 2, dimensions)
             variance[used] = best.variance.reshape(-1, 2, dimensions) - NOISE
-    return Potentials(np.zeros(len(classes)), log_weight, mean, variance)
+    used_slots = slice((log_weight > UNUSED).sum(axis=-1).max())
+    arrays = (array[:, :, used_slots] for array in (log_weight, mean, variance))
+    return Potentials(np.zeros(len(classes)), *arrays)

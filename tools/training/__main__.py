@@ -1,4 +1,4 @@
-"""Train and export the shipped model, and the five that evaluation uses.
+"""Train and export the shipped model, and those that evaluation uses.
 
 python -m tools.training DATA [--folds]
 """
@@ -6,7 +6,9 @@ python -m tools.training DATA [--folds]
 from __future__ import annotations
 
 import argparse
+import copy
 import logging
+import shutil
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -14,53 +16,89 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from tools import cores, corpus, peer
-from tools.training import bank, classifier_fit, crops, encoder_fit, examples, save, travel
+from mien import runtime
+from tools import corpus, peer
+from tools.training import bank, classifier_fit, crops, encoder_fit, examples, photographs, save
+from tools.training.bank import Bank
+from tools.training.encoder_fit import Student
+from tools.training.examples import Read
 
 log = logging.getLogger(__name__)
 REPOSITORY = Path(__file__).resolve().parents[2]
 SEED = 1
-GROUPS = 56_000
-ENCODER_STEPS = 9000
-FOLD_STEPS = 6000  # five models at the full length would take too long
-CLASSIFIER_GROUPS = 20_000
+STILL_GROUPS, FILM_GROUPS = 42_000, 36_000
+PHOTOGRAPH_STEPS, CLIP_STEPS = 11_000, 2400
+CLASSIFIER_FILMS, CLASSIFIER_STILLS = 16_000, 8000  # groups
 CLASSIFIER_STEPS = 1500
 
 
-class Clips(NamedTuple):
-    """What the bank does not hold of each clip."""
-
-    travels: list[np.ndarray]
-    posed: np.ndarray
+class Banks(NamedTuple):
+    stills: Bank
+    films: Bank
 
 
-def prepare(data: Path, task: Path, cache: Path) -> Clips:
-    """Fill the cache with labels, crops and the bank."""
-    log.info("model-labelling")
+def label(data: Path, task: Path, cache: Path) -> None:
     command = [peer.python(cache), "-m", "tools.training.label", data, task, cache / "labels"]
     subprocess.run(list(map(str, command)), check=True, cwd=REPOSITORY)
-    clips = crops.load(corpus.everything(data), cache)
-    if not (cache / "bank/samples.npy").exists():
-        log.info("augmenting %d clips", len(clips))
-        bank.build(clips, GROUPS, SEED, cache / "bank")
-    travels = cores.each(lambda clip: travel.load(clip, cache), clips)
-    return Clips(travels, np.array([clip.recording.posed for clip in clips]))
 
 
-def train(cache: Path, clips: Clips, left_out: int | None, folder: Path) -> None:
+def still_bank(data: Path, cache: Path) -> Bank:
+    def make() -> bank.Stills:
+        found = photographs.for_training(photographs.load(data, cache))
+        return bank.Stills(bank.Studio(data, SEED), found, photographs.turned(data, cache, found))
+
+    return bank.build(make, STILL_GROUPS, SEED, cache / "stills")
+
+
+def film_bank(data: Path, cache: Path) -> Bank:
+    def make() -> bank.Films:
+        clips = crops.load(corpus.everything(data), cache)
+        found = photographs.for_training(photographs.load(data, cache))
+        return bank.Films(bank.Studio(data, SEED + 1), clips, found)
+
+    return bank.build(make, FILM_GROUPS, SEED, cache / "films")
+
+
+def first_student(stills: Bank, cache: Path) -> Student:
+    """It has seen nobody from the clips, so every fold can start from it."""
+    torch.manual_seed(SEED)
+    student, file = Student(stills.samples[:10_000]), cache / "photographs.pt"
+    if not file.exists():
+        encoder_fit.learn_photographs(student, stills, PHOTOGRAPH_STEPS, SEED)
+        torch.save(student.state_dict(), file)
+    student.load_state_dict(torch.load(file))
+    return student.eval()
+
+
+def read_banks(first: Student, banks: Banks, left_out: int | None, folder: Path) -> list[Read]:
+    """Write the encoder, and return what it reads in part of each bank."""
+    student, groups = (
+        copy.deepcopy(first),
+        np.flatnonzero(banks.films.samples["fold"][:, 0] != left_out),
+    )
+    encoder_fit.learn_clips(student, *banks, groups, CLIP_STEPS, SEED)
+    save.save_encoder(student, folder)
+    return [
+        Read.of(student.net, banks.films, groups[:CLASSIFIER_FILMS]),
+        Read.of(student.net, banks.stills, np.arange(CLASSIFIER_STILLS)),
+    ]
+
+
+def train(first: Student, banks: Banks, left_out: int | None, folder: Path) -> None:
     log.info("training %s", folder)
-    patches, samples = stored = bank.load(cache / "bank")
-    groups = np.flatnonzero(samples["fold"][:, 0] != left_out)
-    steps = ENCODER_STEPS if left_out is None else FOLD_STEPS
-    net, objective = encoder_fit.fit(patches, samples, groups, steps, SEED)
-    save.save_encoder(net, objective, folder)
-    taught = examples.from_bank(net, stored, groups[:CLASSIFIER_GROUPS], *clips, SEED)
+    films, stills = read_banks(first, banks, left_out, folder)
+    taught = examples.gather(films, stills, SEED)
     save.save_classifier(*classifier_fit.fit(taught, CLASSIFIER_STEPS, SEED), folder)
+    if left_out is not None:
+        control = folder / corpus.WITHOUT_MESSAGES
+        control.mkdir(exist_ok=True)
+        shutil.copy(folder / runtime.ENCODER, control)
+        save.save_classifier(*classifier_fit.fit(taught, CLASSIFIER_STEPS, SEED, most=1), control)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.training", description=__doc__)
-    parser.add_argument("data", type=Path, help="holds pedfe/, speech/ and portraits/")
+    parser.add_argument("data", type=Path, help="laid out as docs/data.md says")
     parser.add_argument("--task", type=Path, help="default: DATA/../peers/face_landmarker.task")
     parser.add_argument("--cache", type=Path, default=REPOSITORY / ".cache")
     parser.add_argument("--out", type=Path, default=REPOSITORY / "models")
@@ -70,13 +108,14 @@ def main() -> None:
     torch.set_num_threads(1)  # the same sums in the same order on any number of cores
     torch.set_flush_denormal(True)
     data, cache = args.data.resolve(), args.cache.resolve()
-    task = (args.task or data.parent / "peers/face_landmarker.task").resolve()
-    clips = prepare(data, task, cache)
+    label(data, (args.task or data.parent / "peers/face_landmarker.task").resolve(), cache)
+    banks = Banks(still_bank(data, cache), film_bank(data, cache))
+    first = first_student(banks.stills, cache)
     if not args.folds:
-        train(cache, clips, None, args.out)
+        train(first, banks, None, args.out)
         return
     for fold in range(corpus.FOLDS):
-        train(cache, clips, fold, cache / f"folds/fold{fold}")
+        train(first, banks, fold, cache / f"folds/fold{fold}")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ _CELLS = np.stack(np.meshgrid(*[(np.arange(GRID) + 0.5) * SIDE / GRID - 0.5] * 2
 _CELLS = _CELLS.reshape(-1, 2).astype(np.float32)
 _PIXELS = np.stack(np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2), -1)
 _U, _V = (X - 47.5) / 48, (Y - 47.5) / 48
+_GRAIN = np.random.default_rng(0).standard_normal((512, 512), np.float32)
 _SKIN = (slice(MARGIN + 30, MARGIN + 75), slice(MARGIN + 28, MARGIN + 68))
 _BOXES = np.zeros((len(REGION_BOXES), PATCH, PATCH), np.float32)
 for _box, (_left, _top, _right, _bottom) in zip(_BOXES, REGION_BOXES.values(), strict=True):
@@ -80,10 +81,10 @@ class Disguise:
     ) -> Disguise:
         """`wearer` and `donor` are each a resting crop and its shape."""
         own, other = relative(wearer[0]), reshape(relative(donor[0]), donor[1], wearer[1])
-        inside, blur = cut_out(*wearer), rng.uniform(0.7, 3)
+        inside, blur = cut_out(*wearer), rng.uniform(0.5, 2)
         log_gain = cv2.GaussianBlur(np.log((other + 0.15) / (own + 0.15)) * inside, (0, 0), blur)
-        share = rng.uniform(0.3, 1) if rng.random() < 0.7 else 0
-        gain = np.exp(share * np.clip(log_gain, -0.8, 0.8))
+        share = min(rng.uniform(0.4, 1.4), 1) if rng.random() < 0.8 else 0
+        gain = np.exp(share * np.clip(log_gain, -1.1, 1.1))
         return cls(np.dstack([other, gain]).astype(np.float32), wearer[1])
 
     def apply(self, image: np.ndarray, shape: np.ndarray, fill: bool) -> np.ndarray:
@@ -112,40 +113,50 @@ def _surroundings(rng: Generator) -> np.ndarray:
 class Setting:
     """Pose and light, which a group of frames usually shares."""
 
+    turn: np.ndarray  # the tangents of the added tilt
     parallax: tuple[np.ndarray, np.ndarray]
     light: np.ndarray
 
     @classmethod
-    def draw(cls, rng: Generator) -> Setting:
-        turn = rng.normal(0, 0.28, 2).clip(-0.5, 0.5) * rng.choice([0.25, 1])
+    def draw(cls, rng: Generator, turning: float) -> Setting:
+        """`turning` scales the added tilt."""
+        turn = rng.normal(0, 0.28, 2).clip(-0.5, 0.5) * rng.choice([0.25, 1]) * turning
         side, top, relief_x, relief_y = rng.normal(0, (0.35, 0.2, 0.12, 0.12)).tolist()
         light = side * _U + top * _V + relief_x * relief.SLOPE_X + relief_y * relief.SLOPE_Y
         light += rng.uniform(0, 0.15) * clouds(rng, int(rng.integers(3, 9)))
         gain = np.exp(light * rng.choice([0.4, 1.2])).astype(np.float32)
-        return cls(relief.parallax(*turn.tolist()), gain)
+        return cls(turn, relief.parallax(*turn.tolist()), gain)
+
+
+def added_tilt(tilt: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    """Parallax adds as the tangent of the tilt does."""
+    angle = min(float(np.hypot(*tilt)), 88.0) + 1e-6
+    tangent = tilt / angle * np.tan(np.radians(angle)) + turn
+    size = float(np.hypot(*tangent)) + 1e-9
+    return np.asarray(tangent / size * np.degrees(np.arctan(size)))
 
 
 class Look:
-    """What stays the same through one group of frames: the face's build, and the camera.
+    """What stays the same through one group of frames: the face's build, and its surroundings.
 
     `build` is the `shifts` that give the face its new proportions.
     """
 
-    def __init__(self, rng: Generator, build: np.ndarray) -> None:
+    def __init__(self, rng: Generator, build: np.ndarray, framed: float) -> None:
+        """`framed` is the chance of a new backdrop."""
         self.mirrored = bool(rng.random() < 0.5)
         build = build[MARGIN:-MARGIN, MARGIN:-MARGIN]
         build = build[:, ::-1] * np.array([-1, 1], np.float32) if self.mirrored else build
-        bend_x, bend_y = (clouds(rng, 5) * rng.uniform(0.1, 0.6) for _ in "xy")
-        self._x = X + build[..., 0] + bend_x - bend_x[:, ::-1]
-        self._y = Y + build[..., 1] + bend_y + bend_y[:, ::-1]
-        self._glasses = _glasses(rng) if rng.random() < 0.15 else np.float32(1)
-        self._outline = _surroundings(rng) if rng.random() < 0.5 else np.float32(1)
-        backdrop = rng.choice([0, 0, rng.uniform(0.2, 2)]) * np.exp(0.25 * clouds(rng, 12))
-        self._backdrop = (backdrop * (1 - self._outline)).astype(np.float32)
-        self._gamma = float(np.exp(rng.normal(0, 0.25)))
-        self._exposure = float(np.exp(rng.uniform(np.log(30), np.log(190))))
-        self._blur = float(rng.choice([0, rng.uniform(0.3, 0.8), rng.uniform(0.5, 1.3)]))
-        self._noise = float(rng.uniform(0, 1) ** 2 * (1.5 + self._exposure / 35))
+        bend_x, bend_y = (clouds(rng, 5) * rng.uniform(0, 0.4) for _ in "xy")
+        # Through a wide lens, what is nearer looks larger.
+        bulge = relief.DEPTH * np.float32(max(rng.normal(0, 0.12), 0))
+        self._x = X + build[..., 0] + bend_x - bend_x[:, ::-1] + bulge * _U
+        self._y = Y + build[..., 1] + bend_y + bend_y[:, ::-1] + bulge * _V
+        glasses = _glasses(rng) if rng.random() < 0.08 else np.float32(1)
+        outline = _surroundings(rng) if rng.random() < framed else np.float32(1)
+        behind = rng.choice([0, 0, rng.uniform(0.2, 2), rng.uniform(2, 8)])  # the last is a window
+        self._backdrop = (behind * np.exp(0.25 * clouds(rng, 12)) * (1 - outline)).astype("f4")
+        self._shade = glasses * outline
 
     def pose(self, face: np.ndarray, setting: Setting, error: np.ndarray) -> np.ndarray:
         """The patch of a crop, lit and turned, and misplaced by the 2x3 `error`."""
@@ -153,15 +164,37 @@ class Look:
         x = self._x + xx * _U + xy * _V + x0 + setting.parallax[0]
         y = self._y + yx * _U + yy * _V + y0 + setting.parallax[1]
         x = 2 * float(CENTRE[0]) - x if self.mirrored else x
-        patch = cv2.remap(face, x + MARGIN, y + MARGIN, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
-        return np.asarray(patch * (self._glasses * self._outline) * setting.light + self._backdrop)
+        edge = cv2.BORDER_REPLICATE
+        patch = cv2.remap(face, x + MARGIN, y + MARGIN, cv2.INTER_LINEAR, None, edge)
+        return np.asarray(patch * self._shade * setting.light + self._backdrop)
+
+
+class Camera:
+    """Exposure, focus, noise and compression, which stay much the same through a group."""
+
+    def __init__(self, rng: Generator) -> None:
+        self._gamma = float(np.exp(rng.normal(0, 0.25)))  # a low one is as flat as infrared
+        self._exposure = float(np.exp(rng.uniform(np.log(20), np.log(200))))
+        self._glare = float(rng.choice([0, 0, rng.uniform(-0.15, 0.5)]))
+        self._blur = float(rng.choice([0, 0, rng.uniform(0.3, 0.8), rng.uniform(0.5, 1.3)]))
+        self._noise = float(rng.uniform(0, 1) ** 2 * (2 + self._exposure / 35))
+        self._bands = float(rng.choice([0, 0, 0, rng.uniform(0.03, 0.16)]))  # of a flickering lamp
+        self._band_rate = float(rng.uniform(0.03, 0.2))
+        self._quality = int(rng.choice([0, 0, rng.integers(30, 85)]))
 
     def photograph(self, rng: Generator, scene: np.ndarray) -> np.ndarray:
         if self._blur:
             scene = cv2.GaussianBlur(scene, (5, 5), self._blur * rng.uniform(0.8, 1.25))
-        image = np.maximum(scene, 1e-4) ** self._gamma * (self._exposure * rng.uniform(0.85, 1.15))
-        image += self._noise * rng.standard_normal(image.shape, np.float32)
-        return np.clip(image, 0, 255).astype(np.uint8)
+        bands = 1 + self._bands * np.sin(Y[:, :1] * self._band_rate + rng.uniform(0, 7))
+        gain = bands * (self._exposure * rng.uniform(0.85, 1.15) / (1 + self._glare))
+        image = (cv2.pow(np.maximum(scene, 1e-4), self._gamma) + self._glare) * gain
+        top, left = rng.integers(len(_GRAIN) - PATCH, size=2)
+        image += self._noise * _GRAIN[top : top + PATCH, left : left + PATCH]
+        patch = np.clip(image, 0, 255).astype(np.uint8)
+        if not self._quality:
+            return patch
+        _, stored = cv2.imencode(".jpg", patch, [cv2.IMWRITE_JPEG_QUALITY, self._quality])
+        return np.asarray(cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE))
 
 
 def occlude(rng: Generator, scene: np.ndarray, occluder: np.ndarray) -> np.ndarray:
@@ -176,3 +209,17 @@ def misplacement(rng: Generator, pixels: float) -> np.ndarray:
     """A placement's error: the shift in pixels at the patch's right edge, bottom and centre."""
     zoom, roll, stretch, shear, x, y = rng.normal(0, pixels, 6) * (1, 1.1, 0.5, 0.4, 1, 1)
     return np.array([[zoom + stretch, shear - roll, x], [shear + roll, zoom - stretch, y]])
+
+
+def elsewhere(rng: Generator) -> np.ndarray:
+    """An error so large that the patch holds only a piece of the face, or the face on its side."""
+    turn, shift = 1 + 0j, 0j
+    match rng.integers(3):
+        case 0:
+            shift = rng.uniform(26, 50) * np.exp(1j * rng.uniform(0, 7))
+        case 1:
+            turn, shift = complex(rng.uniform(0.25, 0.5)), complex(*rng.normal(0, 18, 2))
+        case _:
+            turn = np.exp(1j * rng.uniform(1.1, 5.2))
+    zoom, roll = 48 * (turn.real - 1), 48 * turn.imag
+    return np.array([[zoom, -roll, shift.real], [roll, zoom, shift.imag]])

@@ -1,42 +1,56 @@
-"""A large store of augmented patches, in groups that share a person, a look and a rest."""
+"""Large stores of augmented patches, in groups that share a person, a look and a rest."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.events import CLASSES
+from mien.events import NEUTRAL
 from mien.face.geometry import MIRRORED_REGIONS, PATCH, REGIONS
-from tools import cores
-from tools.corpus import FOLDS
-from tools.training import augment, measures, occluders
-from tools.training.crops import MARGIN, Crops
+from mien.face.observation import MOTION_PARAMETERS
+from tools import cores, corpus
+from tools.training import augment, composites, measures, occluders, photographs
+from tools.training.crops import CROP, SIDE, Crops
 
 # A group is the clip's start, a resting frame from another of the person's clips, and three more.
 GROUP = 5
-SHARES = {"pedfe": 0.74, "speech": 0.14, "portraits": 0.12}
-OCCLUDERS_A_FOLD = 2500
+SHARES = {"pedfe": 0.66, "talk": 0.2, "speech": 0.08, "portraits": 0.06}
+OCCLUDERS = 6000
 SHARD = 500  # groups with a seed of their own
-EYES = measures.LEVEL_REGIONS[:2]
+SHUT = 0.72  # closure
 SAMPLE = np.dtype(
     [
         ("clip", np.int32),
-        ("frame", np.int32),
+        ("person", np.int32),  # among the filmed; -1 for a photograph
         ("fold", np.int8),
         ("label", np.int8),
-        ("mirrored", bool),
+        ("posed", bool),
         ("resting", bool),
         ("strength", np.float32),
         ("trust", np.float32),
+        ("sure", np.float32),
         ("coverage", np.float32, len(REGIONS)),
         ("error", np.float32, 6),
-        ("measures", np.float32, measures.USED.shape),
+        *((name, CROP[name]) for name in ("tilt", "measures", "travel")),
     ]
 )
+_MIRRORED_SIGNS = np.array([-1 if p in ("a0", "a2", "a4", "p0") else 1 for p in MOTION_PARAMETERS])
+_EYES = measures.regions("left_eye right_eye")
+
+
+class Bank(NamedTuple):
+    patches: np.ndarray  # (groups, GROUP, PATCH, PATCH)
+    samples: np.ndarray  # (groups, GROUP) of SAMPLE
+
+    @classmethod
+    def load(cls, folder: Path) -> Bank:
+        return cls(np.load(folder / "patches.npy", mmap_mode="r"), np.load(folder / "samples.npy"))
 
 
 def _faceless_parts(portrait: Path) -> list[np.ndarray]:
@@ -47,86 +61,53 @@ def _faceless_parts(portrait: Path) -> list[np.ndarray]:
     return [grey[25:95, 95:225], grey[245:, 80:240]]
 
 
-def _at_rest(clips: list[Crops]) -> tuple[np.ndarray, np.ndarray]:
-    """One person's usual shape and measures."""
-    shapes = np.concatenate([clip.shapes[clip.resting] for clip in clips])
-    measured = np.concatenate([clip.measures[clip.resting] for clip in clips])
-    return np.median(shapes, axis=0), np.median(measured, axis=0)
+class Studio:
+    """Photographs a group of faces, in changing poses and light and behind occluders."""
 
+    def __init__(self, data: Path, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        portraits = corpus.portraits(data)[::2]
+        self._photos = [part for portrait in portraits for part in _faceless_parts(portrait.path)]
+        hands = list(map(occluders.cut_hand, corpus.hands(data, held_out=False)))
+        self._occluders = [occluders.draw(rng, self._photos, hands) for _ in range(OCCLUDERS)]
 
-class _Props:
-    """Donors and occluders from one fold's people, so that a fold can be left out whole."""
+    def shoot(
+        self, rng: Generator, faces: list[np.ndarray], build: np.ndarray, samples: np.ndarray
+    ) -> np.ndarray:
+        """The patches. `samples` describe the faces, and are brought up to date."""
+        is_still = samples["person"][0] < 0
+        look, camera = augment.Look(rng, build, 0.25 if is_still else 0.5), augment.Camera(rng)
+        turning = float(np.hypot(*samples["tilt"].T).max() < 25) * (0.6 if is_still else 1)
+        setting, offset = augment.Setting.draw(rng, turning), augment.misplacement(rng, 0.7)
+        if look.mirrored:
+            samples["tilt"] *= (-1, 1)
+            for name in ("coverage", "measures", "travel"):
+                samples[name] = samples[name][:, MIRRORED_REGIONS]
+            samples["travel"] *= _MIRRORED_SIGNS
+        patches = []
+        for slot, (face, sample) in enumerate(zip(faces, samples, strict=True)):
+            if slot and rng.random() < (0.5 if is_still else 0.25):
+                setting = augment.Setting.draw(rng, turning)
+            slip = rng.choice([0.6, 2.5, 5], p=[0.83, 0.14, 0.03]) if slot else 0.6
+            error = offset + augment.misplacement(rng, slip)
+            if slot and is_still and rng.random() < 0.03:
+                error, sample["coverage"] = augment.elsewhere(rng), 1
+            scene, covered = self._hide(rng, look.pose(face, setting, error), slot, is_still)
+            patches.append(camera.photograph(rng, scene))
+            sample["coverage"] = np.maximum(sample["coverage"], covered)
+            sample["error"] = error.ravel()
+            sample["tilt"] = augment.added_tilt(sample["tilt"], setting.turn)
+        return np.array(patches)
 
-    def __init__(self, rng: Generator, clips: list[Crops]) -> None:
-        portraits = [clip for clip in clips if clip.recording.collection == "portraits"]
-        self.donors = [(clip.images[0], clip.shapes[0]) for clip in portraits]
-        # So that skin does not tell which collection a frame is from, and hence its class.
-        sitters = {c.recording.person: c for c in clips if c.recording.clear and c.resting[0]}
-        for clip in sitters.values():
-            wearer = clip.images[0], clip.shapes[0]
-            disguise = augment.Disguise.fit(rng, wearer, self.donors[rng.integers(len(portraits))])
-            face = disguise.apply(*wearer, fill=True)
-            self.donors.append((cv2.convertScaleAbs(face, alpha=100), clip.shapes[0]))
-        self.photos = [part for clip in portraits for part in _faceless_parts(clip.recording.path)]
-        self.occluders = [occluders.draw(rng, self.photos) for _ in range(OCCLUDERS_A_FOLD)]
-
-
-class _Maker:
-    def __init__(self, rng: Generator, clips: list[Crops]) -> None:
-        self.rng, self._clips = rng, clips
-        self._props = [
-            _Props(rng, [clip for clip in clips if clip.recording.fold == fold])
-            for fold in range(FOLDS)
-        ]
-        self._rests = defaultdict(list)
-        for number, clip in enumerate(clips):
-            if clip.resting.any():
-                self._rests[clip.recording.collection, clip.recording.person].append(number)
-        self._builds = {
-            person: _at_rest([clips[number] for number in numbers])
-            for person, numbers in self._rests.items()
-        }
-        self._builds_by_fold = defaultdict(list)
-        for person, numbers in self._rests.items():
-            self._builds_by_fold[clips[numbers[0]].recording.fold].append(self._builds[person])
-
-    def _rebuild(self, clip: Crops) -> tuple[np.ndarray, np.ndarray]:
-        """Shifts towards another person's proportions, and what they add to the measures."""
-        shape, measured = self._builds[clip.recording.collection, clip.recording.person]
-        others = self._builds_by_fold[clip.recording.fold]
-        other_shape, other_measured = others[self.rng.integers(len(others))]
-        share = self.rng.uniform(-0.3, 1.1)
-        shifts = augment.shifts(shape, shape + share * (other_shape - shape), reach=6)
-        return shifts, share * (other_measured - measured) * measures.BUILD
-
-    def _frames(self, number: int) -> list[tuple[int, int]]:
-        rng, clip = self.rng, self._clips[number]
-        others = self._rests[clip.recording.collection, clip.recording.person]
-        other = others[rng.integers(len(others))]
-        calm = self._clips[other].resting + 1e-9
-        shut = clip.measures[:, EYES, 0].mean(axis=1) > 0.75
-        wanted = (0.35 + clip.strength) * (1 + shut)
-        chosen = rng.choice(len(wanted), GROUP - 2, p=wanted / wanted.sum())
-        start, rest = (number, 0), (other, int(rng.choice(len(calm), p=calm / calm.sum())))
-        return [start, rest, *((number, int(frame)) for frame in chosen)]
-
-    def _wink(self, clip: Crops, face: np.ndarray, measured: np.ndarray) -> None:
-        """Give one eye the lids of the clip's deepest blink: the data has no winks of its own."""
-        side = int(self.rng.integers(2))
-        blink = int(clip.measures[:, EYES[side], 0].argmax())
-        if clip.measures[blink, EYES[side], 0] > 0.7:
-            y, x = np.ogrid[: len(face), : len(face)]
-            distance = np.hypot((x - MARGIN - (65, 30)[side]) / 16, (y - MARGIN - 28) / 9)
-            face += (augment.relative(clip.images[blink]) - face) * np.clip(4 - 4 * distance, 0, 1)
-            measured[EYES[side]] = clip.measures[blink, EYES[side]]
-
-    def _hide(self, scene: np.ndarray, props: _Props, chance: float) -> tuple[np.ndarray, ...]:
-        rng, roll = self.rng, self.rng.random()
-        if roll > chance:
+    def _hide(
+        self, rng: Generator, scene: np.ndarray, slot: int, is_still: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        roll = rng.random() / (0.05 if slot == 0 else 0.35 if is_still else 0.42)
+        if roll > 1:
             return scene, np.zeros(len(REGIONS))
-        if roll < 0.03 * chance:
-            return occluders.surface(rng, props.photos), np.ones(len(REGIONS))
-        occluder = props.occluders[rng.integers(OCCLUDERS_A_FOLD)]
+        if roll < 0.04:
+            return occluders.surface(rng, self._photos), np.ones(len(REGIONS))
+        occluder = self._occluders[rng.integers(OCCLUDERS)]
         move: np.ndarray = cv2.getRotationMatrix2D(
             (47.5, 47.5), rng.normal(0, 3), 1 + rng.normal(0, 0.03)
         )
@@ -134,76 +115,150 @@ class _Maker:
         occluder = cv2.warpAffine(occluder, move, (PATCH, PATCH), borderMode=cv2.BORDER_REPLICATE)
         return augment.occlude(rng, scene, occluder), augment.coverage(occluder[..., 1])
 
-    def fill(self, number: int, patches: np.ndarray, samples: np.ndarray) -> None:
-        rng, first = self.rng, self._clips[number]
-        props = self._props[first.recording.fold]
-        donor = props.donors[rng.integers(len(props.donors))]
-        frames, (build, rebuilt) = self._frames(number), self._rebuild(first)
-        index, frame = frames[0 if first.resting[0] else 1]
-        wearer = self._clips[index].images[frame], self._clips[index].shapes[frame]
-        disguise = augment.Disguise.fit(rng, wearer, donor)
-        look, setting = augment.Look(rng, build), augment.Setting.draw(rng)
-        cut = first.recording.collection == "pedfe" or rng.random() < 0.7
-        offset = augment.misplacement(rng, 0.7)
-        for slot, (index, frame) in enumerate(frames):
-            clip, recording = self._clips[index], self._clips[index].recording
-            face = disguise.apply(clip.images[frame], clip.shapes[frame], fill=cut)
-            measured = clip.measures[frame] + rebuilt
-            if slot and rng.random() < 0.08:
-                self._wink(clip, face, measured)
-            if slot and rng.random() < 0.25:
-                setting = augment.Setting.draw(rng)
-            error = offset + augment.misplacement(rng, 3 if slot and rng.random() < 0.17 else 0.6)
-            scene = look.pose(face, setting, error)
-            scene, covered = self._hide(scene, props, 0.45 if slot else 0.05)
-            patches[slot] = look.photograph(rng, scene)
-            samples[slot] = (
-                index,
-                frame,
-                recording.fold,
-                CLASSES.index(recording.label),
-                look.mirrored,
-                clip.resting[frame],
-                clip.strength[frame],
-                recording.hit_rate,
-                covered,
-                error.ravel(),
-                measured[MIRRORED_REGIONS] if look.mirrored else measured,
-            )
+
+def _describe(samples: np.ndarray, picks: list[tuple[Crops, int]], crops: np.ndarray) -> None:
+    for name in ("label", "resting", "strength", "sure"):
+        samples[name] = [getattr(clip, name)[frame] for clip, frame in picks]
+    samples["trust"] = [clip.recording.hit_rate for clip, _ in picks]
+    samples["posed"] = [clip.recording.posed for clip, _ in picks]
+    for name in ("tilt", "measures", "travel"):
+        samples[name] = crops[name]
 
 
-def _chances(clips: list[Crops]) -> np.ndarray:
-    """Each collection gets its share; within speech, no one speaker dominates."""
-    recordings = [clip.recording for clip in clips]
-    counts = Counter(r.person for r in recordings if r.collection == "speech")
-    chances = np.array(
-        [counts[r.person] ** -0.75 if r.collection == "speech" else 1.0 for r in recordings]
-    )
+class Stills:
+    """Groups of one photograph, or of one rendered head in several poses."""
+
+    def __init__(self, studio: Studio, found: np.ndarray, turned: np.ndarray) -> None:
+        self._studio = studio
+        self._clips = photographs.as_clips(found[:, None], "faces")
+        self._clips += photographs.as_clips(turned, "turned")
+        measured = found["measures"]
+        rare = (
+            measures.closure(measured) > 0.65,
+            measures.read(measured, "gap", "mouth") > 0.13,
+            measures.read(measured, "pucker", "mouth") > 0.6,
+            abs(found["tilt"][:, 1]) > 22,
+        )
+        self.chances = np.concatenate([1 + np.sum(rare, axis=0), np.full(len(turned), 6)])
+
+    def fill(self, rng: Generator, number: int, samples: np.ndarray) -> np.ndarray:
+        clip = self._clips[number]
+        frames = rng.integers(len(clip.frames), size=GROUP) * (np.arange(GROUP) > 0)
+        _describe(samples, [(clip, frame) for frame in frames], clip.frames[frames])
+        samples["clip"], samples["person"], samples["fold"] = number, -1, -1
+        if photographs.eye_brightness(clip.frames[:1]) < photographs.DARK_GLASSES:
+            samples["coverage"][:, _EYES] = 1
+        faces = [augment.relative(image) for image in clip.frames["image"][frames]]
+        return self._studio.shoot(rng, faces, np.zeros((SIDE, SIDE, 2), np.float32), samples)
+
+
+class Films:
+    """Groups from the clips. Each face is made over into one from the photographs, so that no
+    class can be told by its source, its people's age or its backdrop."""
+
+    def __init__(self, studio: Studio, clips: list[Crops], found: np.ndarray) -> None:
+        self._studio = studio
+        self._donors = found[photographs.are_plain(found) & photographs.are_resting(found, 0.25)]
+        self._rests = defaultdict(list)
+        for clip in clips:
+            if clip.resting.any():
+                self._rests[clip.recording.collection, clip.recording.person].append(clip)
+        self._people = list(self._rests)
+        self._clips = [c for c in clips if self._person(c) in self._people]
+        self.chances = _chances([clip.recording for clip in self._clips])
+
+    @staticmethod
+    def _person(clip: Crops) -> tuple[str, str]:
+        return clip.recording.collection, clip.recording.person
+
+    def _pick(self, rng: Generator, clip: Crops) -> list[tuple[Crops, int]]:
+        others = self._rests[self._person(clip)]
+        other, measured = others[rng.integers(len(others))], clip.frames["measures"]
+        wanted, start = 0.35 + clip.strength, 0
+        if clip.recording.collection in ("talk", "speech"):  # it may be met at any moment
+            start = rng.integers(len(measured))
+            oddness = abs(measured - measured.mean(0)) / (measured.std(0) + 1e-4)
+            wanted = oddness.sum(axis=(1, 2)).astype(float) ** 2
+        wanted = wanted * (1 + (measures.closure(measured) > SHUT))
+        chosen = rng.choice(len(wanted), GROUP - 2, p=wanted / wanted.sum())
+        rest = other, int(rng.choice(np.flatnonzero(other.resting)))
+        return [(clip, start), rest, *((clip, int(frame)) for frame in chosen)]
+
+    def _compose(
+        self, rng: Generator, clip: Crops, crops: np.ndarray, samples: np.ndarray
+    ) -> list[int]:
+        """Swap some frames for composites. Returns the slots that became switches."""
+        closure = measures.closure(clip.frames["measures"])
+        shut = clip.frames[closure.argmax()] if closure.max() > SHUT else None
+        switches = []
+        for slot in range(2, GROUP):
+            roll, sample = rng.random(), samples[slot]
+            is_apex = samples["resting"][0] and sample["strength"] > 0.6
+            if roll < 0.08 and shut is not None:
+                crops[slot] = composites.wink(rng, crops[slot], shut)
+            elif 0.08 <= roll < 0.16 and is_apex:
+                crops[slot], sample["sure"] = composites.one_sided(rng, crops[0], crops[slot]), 0
+            elif roll > 0.8 and is_apex:
+                part = composites.switch(rng, clip.recording.label, crops[0], crops[slot], shut)
+                if part is not None:
+                    crops[slot] = part
+                    sample["label"], sample["resting"], sample["strength"] = NEUTRAL, True, 0
+                    switches.append(slot)
+        samples["measures"], samples["travel"] = crops["measures"], crops["travel"]
+        return switches
+
+    def fill(self, rng: Generator, number: int, samples: np.ndarray) -> np.ndarray:
+        clip, donor = self._clips[number], self._donors[rng.integers(len(self._donors))]
+        picks = self._pick(rng, clip)
+        crops = np.array([own.frames[frame] for own, frame in picks])
+        _describe(samples, picks, crops)
+        samples["clip"], samples["fold"] = number, clip.recording.fold
+        samples["person"] = self._people.index(self._person(clip))
+        switches = self._compose(rng, clip, crops, samples)
+        wearer = crops[0 if samples["resting"][0] else 1]
+        disguise = augment.Disguise.fit(rng, *((c["image"], c["shape"]) for c in (wearer, donor)))
+        cut = clip.recording.collection == "pedfe" or rng.random() < 0.7
+        faces = [disguise.apply(crop["image"], crop["shape"], fill=cut) for crop in crops]
+        shape, share = wearer["shape"], rng.uniform(0, 1.1)
+        build = augment.shifts(shape, shape + share * (donor["shape"] - shape), reach=6)
+        samples["measures"] += share * (donor["measures"] - wearer["measures"]) * measures.BUILD
+        samples["tilt"] += share * (donor["tilt"] - wearer["tilt"])
+        patches = self._studio.shoot(rng, faces, build, samples)
+        # With the rest of the face hidden, a switch cannot be told from an expression.
+        samples["sure"][switches] *= samples["coverage"][switches].max(axis=1) < 0.5
+        return patches
+
+
+def _chances(recordings: list[corpus.Recording]) -> np.ndarray:
+    """Each collection gets its share; among the talkers, no one dominates."""
+    counts = Counter(r.person for r in recordings if r.collection in ("speech", "talk"))
+    chances = np.array([counts.get(r.person, 1) ** -0.75 for r in recordings])
+    chances *= [1.5 if r.collection == "pedfe" and r.posed else 1 for r in recordings]
     for collection, share in SHARES.items():
         members = np.array([r.collection == collection for r in recordings])
         chances[members] *= share / chances[members].sum()
-    return np.asarray(chances / chances.sum())
+    return chances
 
 
-def build(clips: list[Crops], groups: int, seed: int, folder: Path) -> None:
-    """On every core, with the same result on any number of them."""
+def build(make: Callable[[], Stills | Films], groups: int, seed: int, folder: Path) -> Bank:
+    """Unless the folder has it. On every core, with the same result on any number of them."""
+    if (folder / "samples.npy").exists():
+        return Bank.load(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    shape = (groups, GROUP, PATCH, PATCH)
+    shape, maker = (groups, GROUP, PATCH, PATCH), make()
     patches = np.lib.format.open_memmap(folder / "patches.npy", "w+", np.uint8, shape)
-    maker, chances = _Maker(np.random.default_rng(seed), clips), _chances(clips)
+    # Evenly through the chances, so that no one is left out by luck.
+    ends = np.cumsum(maker.chances) / np.sum(maker.chances)
+    numbers = np.searchsorted(ends, np.random.default_rng(seed).permutation(groups) / groups)
 
     def fill_shard(start: int) -> np.ndarray:
-        rows, maker.rng = patches[start : start + SHARD], np.random.default_rng([seed, 1, start])
+        rows, rng = patches[start : start + SHARD], np.random.default_rng([seed, 1, start])
         samples = np.zeros(rows.shape[:2], SAMPLE)
-        for group, clip in enumerate(maker.rng.choice(len(clips), len(rows), p=chances)):
-            maker.fill(clip, rows[group], samples[group])
+        for group, number in enumerate(numbers[start : start + SHARD]):
+            rows[group] = maker.fill(rng, number, samples[group])
         return samples
 
     samples = cores.each(fill_shard, range(0, groups, SHARD))
     patches.flush()
     np.save(folder / "samples.npy", np.concatenate(samples))
-
-
-def load(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Patches (groups, GROUP, PATCH, PATCH), and a SAMPLE for each."""
-    return np.load(folder / "patches.npy", mmap_mode="r"), np.load(folder / "samples.npy")
+    return Bank.load(folder)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from mien.events import CLASSES, NEUTRAL
 from mien.face.geometry import REGIONS
+from mien.recognise.classifier import VIEW
 from tools.belief.mixtures import fit_potentials
 from tools.belief.model import FACE
 from tools.training.classifier_net import INPUTS, STATE, BeliefNet, Projection
@@ -18,25 +19,27 @@ from tools.training.encoder_net import FEATURES, PerRegion
 from tools.training.pairs import Targets, decision_loss
 
 BATCH = 512
-MOST_COMPONENTS = 3
+MOST_COMPONENTS = 4
 LIKELIHOOD_WEIGHT = 0.01  # keeps the potentials a model of the states, for inferring hidden ones
 # The encoder has seen these people, so its features are cleaner here than on strangers.
 # A region's look says more of who it is than its change does, and gets the most noise.
-NOISE = torch.tensor([2.0] * FEATURES + [0.5] * (INPUTS - FEATURES))
+NOISE = torch.tensor([1.0] * FEATURES + [0.5] * (INPUTS - FEATURES - VIEW) + [0.2] * VIEW)
 
 
 class Examples(NamedTuple):
     evidence: Tensor  # (n, 9, INPUTS)
     visible: Tensor  # (n, 9)
     wanted: Targets
-    clip: np.ndarray
+    person: np.ndarray  # -1 for a photograph
 
     def scale(self) -> Tensor:
-        return 1 / (self.evidence[:50_000].square().mean(0).sqrt()[:, None] + 1e-3)
+        return 1 / (
+            self.evidence[:: len(self.person) // 20_000 + 1].square().mean(0).sqrt()[:, None] + 1e-3
+        )
 
     def batch(self, projection: Projection) -> tuple[Tensor, Tensor, Targets]:
         """Noisy states, with some more regions hidden."""
-        rows = torch.randint(len(self.clip), (BATCH,))
+        rows = torch.randint(len(self.person), (BATCH,))
         evidence = self.evidence[rows].transpose(0, 1).contiguous()
         states = projection(evidence + NOISE / projection.scale * torch.randn(evidence.shape))
         visible = self.visible[rows].T * (torch.rand(len(REGIONS), BATCH) > 0.08)
@@ -71,15 +74,15 @@ def _fit_projection(examples: Examples, steps: int) -> Projection:
 
 
 @torch.no_grad()
-def _fit_by_likelihood(examples: Examples, projection: Projection) -> BeliefNet:
+def _fit_by_likelihood(examples: Examples, projection: Projection, most: int) -> BeliefNet:
     wanted, classes = examples.wanted, []
     label = torch.where(wanted.moved > 0, wanted.label, NEUTRAL)
     for index in range(len(CLASSES)):
-        rows = torch.multinomial((label == index) * wanted.telling, 4000, replacement=True)
+        rows = torch.multinomial((label == index) * wanted.telling, 2000, replacement=True)
         states = projection(examples.evidence[rows].transpose(0, 1)).transpose(0, 1)
-        clips = len(np.unique(examples.clip[rows.numpy()]))
-        classes.append((states.double().numpy(), examples.visible[rows].numpy(), float(clips)))
-    return BeliefNet(fit_potentials(FACE, classes, MOST_COMPONENTS))
+        people = len(np.unique(examples.person[rows.numpy()]))
+        classes.append((states.double().numpy(), examples.visible[rows].numpy(), float(people)))
+    return BeliefNet(fit_potentials(FACE, classes, most))
 
 
 def tuning_loss(logits: Tensor, wanted: Targets) -> Tensor:
@@ -88,10 +91,13 @@ def tuning_loss(logits: Tensor, wanted: Targets) -> Tensor:
     return (decision_loss(logits, wanted) - LIKELIHOOD_WEIGHT * likelihood).mean()
 
 
-def fit(examples: Examples, steps: int, seed: int) -> tuple[Projection, BeliefNet]:
+def fit(
+    examples: Examples, steps: int, seed: int, most: int = MOST_COMPONENTS
+) -> tuple[Projection, BeliefNet]:
+    """With at `most` one component on an edge, its messages say nothing."""
     torch.manual_seed(seed)
     projection = _fit_projection(examples, steps * 2 // 3)
-    belief = _fit_by_likelihood(examples, projection)
+    belief = _fit_by_likelihood(examples, projection, most)
     # Mixtures fitted edge by edge count a node once for each of its edges, and neighbouring
     # regions say much the same. Starting broad makes up for both.
     belief.log_variance.data += 2

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from mien.face.observation import MOTION_PARAMETERS
-from mien.recognise.classifier import PROJECTION, STATE_LIMIT
+from mien.recognise.classifier import PROJECTION, STATE_LIMIT, VIEW
 from tools.belief.model import FACE, UNUSED, Potentials, table
 from tools.training.encoder_net import FEATURES, PerRegion
 
 STATE = 6  # numbers a region
-INPUTS = 2 * FEATURES + len(MOTION_PARAMETERS)
+INPUTS = 2 * FEATURES + len(MOTION_PARAMETERS) + VIEW
 MIN_VARIANCE = 0.1
 
 

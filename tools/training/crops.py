@@ -1,15 +1,19 @@
-"""Upright crops of every model-labelled frame, with how strongly each shows its clip's label."""
+"""Upright crops of model-labelled frames, with what each shows and how strongly."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from mien.face.geometry import PATCH, compose, face_width, fit_head, transform
+from mien.events import CLASSES, HAPPINESS, NEUTRAL
+from mien.face.geometry import PATCH, REGIONS, HeadFit, compose, face_width, fit_head, transform
+from mien.face.observation import MOTION_PARAMETERS
+from mien.face.tilt import tilt_of
+from mien.face.tracker import Tracker
 from tools import cores
 from tools.corpus import Recording
 from tools.training import measures
@@ -24,30 +28,41 @@ SHAPE_POINTS = sorted(
     | {10, 67, 297, 54, 284, 127, 356, 93, 323, 58, 288, 136, 365, 149, 378, 116, 345}
     | {55, 285, 52, 282, 168, 197, 4, 2, 39, 269, 181, 405, 199, 214, 434, 119, 348}
 )
+CROP = np.dtype(
+    [
+        ("frame", np.int32),  # its number in the recording
+        ("image", np.uint8, (SIDE, SIDE)),
+        ("shape", np.float32, (len(SHAPE_POINTS), 2)),  # in the crop
+        ("measures", np.float32, measures.USED.shape),
+        ("tilt", np.float32, 2),
+        ("travel", np.float32, (len(REGIONS), len(MOTION_PARAMETERS))),  # by the shipped tracker
+    ]
+)
+# The teacher's smile under which a face is neutral, and over which it is happy. Between is moot.
+NO_SMILE, SMILE = 0.35, 0.6
+ANCHOR_EVERY = 4  # labelled frames
 
 
 @dataclass
 class Crops:
-    """One recording's labelled frames."""
+    """One recording's labelled frames. Unless told otherwise, the teacher's smile labels them."""
 
     recording: Recording
-    frames: np.ndarray  # their numbers in the recording
-    placements: np.ndarray
-    images: np.ndarray  # (n, SIDE, SIDE)
-    shapes: np.ndarray  # (n, len(SHAPE_POINTS), 2) in the crop
-    measures: np.ndarray  # (n, 9, measures.WIDTH)
-    strength: np.ndarray  # 0 at rest to 1 at the apex
-    resting: np.ndarray  # the frames that count as neutral
+    frames: np.ndarray  # of CROP
+    label: np.ndarray = field(init=False)  # in CLASSES
+    strength: np.ndarray = field(init=False)  # 0 at rest to 1 at the apex
+    resting: np.ndarray = field(init=False)  # the frames that count as neutral
+    sure: np.ndarray = field(init=False)  # 0 where the label is moot
+
+    def __post_init__(self) -> None:
+        smile = measures.smile(self.frames["measures"])
+        self.resting = smile < SMILE
+        self.label = np.where(self.resting, NEUTRAL, HAPPINESS)
+        self.strength = 1.0 - self.resting
+        self.sure = np.float32(1) * ((smile < NO_SMILE) | ~self.resting)
 
 
-def read_grey(path: Path) -> tuple[list[np.ndarray], float]:
-    capture, frames = cv2.VideoCapture(str(path)), []
-    while (result := capture.read())[0]:
-        frames.append(cv2.cvtColor(result[1], cv2.COLOR_BGR2GRAY))
-    return frames, capture.get(cv2.CAP_PROP_FPS)
-
-
-def _crop(grey: np.ndarray, to_frame: np.ndarray) -> np.ndarray:
+def _resample(grey: np.ndarray, to_frame: np.ndarray) -> np.ndarray:
     """Sampled at twice the size and averaged down when the face is large enough to alias."""
     zoom = 2 if face_width(to_frame) > 110 else 1
     finer = np.array([[1, 0, (1 - zoom) / 2], [0, 1, (1 - zoom) / 2]]) / zoom
@@ -57,60 +72,77 @@ def _crop(grey: np.ndarray, to_frame: np.ndarray) -> np.ndarray:
     return cv2.resize(large, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
 
 
-def _cut(recording: Recording, labels_file: Path) -> dict[str, np.ndarray]:
-    labels = dict(np.load(labels_file))
-    video, _ = read_grey(recording.path)
-    placements = [fit_head(mesh).placement() for mesh in labels["meshes"]]
-    to_frames = [compose(placement, CROP_TO_PATCH) for placement in placements]
-    lists = {
-        "frames": labels["frames"],
-        "placements": placements,
-        "images": [_crop(video[n], m) for n, m in zip(labels["frames"], to_frames, strict=True)],
-        "shapes": [
-            transform(cv2.invertAffineTransform(m), mesh[SHAPE_POINTS, :2]).astype(np.float32)
-            for m, mesh in zip(to_frames, labels["meshes"], strict=True)
-        ],
-        "measures": list(map(measures.measure, labels["meshes"], labels["blendshapes"])),
-    }
-    return {name: np.array(values) for name, values in lists.items()}
+def aim(crop: np.void, grey: np.ndarray, head: HeadFit) -> np.ndarray:
+    """Fill in a crop's image and tilt. Returns the map from the crop to the frame."""
+    to_frame = compose(head.placement(), CROP_TO_PATCH)
+    crop["image"], crop["tilt"] = _resample(grey, to_frame), tilt_of(head.rotation)
+    return to_frame
 
 
-def _cached(recording: Recording, cache: Path) -> Crops:
-    file = cache / "crops" / f"{recording.key}.npz"
+def fill(crop: np.void, grey: np.ndarray, mesh: np.ndarray, blendshapes: np.ndarray) -> None:
+    to_crop = cv2.invertAffineTransform(aim(crop, grey, fit_head(mesh)))
+    crop["shape"] = transform(to_crop, mesh[SHAPE_POINTS, :2])
+    crop["measures"] = measures.measure(mesh, blendshapes)
+
+
+def _cut(path: Path, labels: dict[str, np.ndarray]) -> np.ndarray:
+    crops = np.zeros(len(labels["frames"]), CROP)
+    crops["frame"] = labels["frames"]
+    capture, tracker, index = cv2.VideoCapture(str(path)), Tracker(), 0
+    for number in range(crops["frame"].max(initial=-1) + 1):
+        grey = cv2.cvtColor(capture.read()[1], cv2.COLOR_BGR2GRAY)
+        if index:
+            tracker.track(grey, 1 / capture.get(cv2.CAP_PROP_FPS))
+        if number == crops["frame"][index]:
+            mesh = labels["meshes"][index]
+            fill(crops[index], grey, mesh, labels["blendshapes"][index])
+            if index % ANCHOR_EVERY == 0:
+                tracker.place(grey, fit_head(mesh).placement(), restart=index == 0)
+            crops["travel"][index] = tracker.travel
+            index += 1
+    return crops
+
+
+def _cached(recording: Recording, cache: Path) -> Path:
+    file = cache / "crops" / f"{recording.key}.npy"
     if not file.exists():
         file.parent.mkdir(exist_ok=True)
-        np.savez(file, **_cut(recording, cache / "labels" / file.name))  # type: ignore[arg-type]
-    arrays = dict(np.load(file))
-    count = len(arrays["frames"])
-    return Crops(recording, **arrays, strength=np.zeros(count), resting=np.ones(count, bool))
-
-
-def _pair_portraits(neutral: Crops, smiling: Crops) -> Crops:
-    """A person's two portraits as one clip, from rest to a smile."""
-    names = ("frames", "placements", "images", "shapes", "measures")
-    joined = {n: np.concatenate([getattr(neutral, n), getattr(smiling, n)]) for n in names}
-    strength = np.array([0.0, 1.0])
-    return Crops(smiling.recording, **joined, strength=strength, resting=strength == 0)
+        np.save(file, _cut(recording.path, dict(np.load(cache / f"labels/{recording.key}.npz"))))
+    return file
 
 
 def _rate_strength(clips: list[Crops]) -> None:
-    every = np.concatenate([clip.measures for clip in clips])
+    """For clips that their makers labelled with an expression."""
+    every = np.concatenate([clip.frames["measures"] for clip in clips])
     weight = measures.USED / (every.std(axis=0) + 1e-3)
-    weight[measures.LEVEL_REGIONS[:2], :2] = 0  # a blink is not an apex
+    eyes = measures.regions("left_eye right_eye")
+    for name in ("closure", "upper_lid.y", "gaze_down"):  # a blink is not an apex
+        weight[eyes, measures.NAMES[eyes[0]].index(name)] = 0
     sittings = defaultdict(list)
     for clip in clips:
         sittings[clip.recording.person, clip.recording.posed].append(clip)
     for sitting in sittings.values():
-        rated = strengths([(c.measures * weight).reshape(len(c.frames), -1) for c in sitting])
-        for clip, (strength, resting) in zip(sitting, rated, strict=True):
+        described = [(c.frames["measures"] * weight).reshape(len(c.frames), -1) for c in sitting]
+        for clip, (strength, resting) in zip(sitting, strengths(described), strict=True):
+            # Some rests, and some genuine takes of other expressions, have a smile in them.
+            is_happy, smiles = clip.recording.label == "happiness", ~clip.resting
+            sneers = clip.recording.label == "disgust" and clip.recording.posed
+            clip.sure = np.float32(1) - (smiles & (resting | (not is_happy and not sneers)))
+            clip.label = np.full(len(resting), CLASSES.index(clip.recording.label))
             clip.strength, clip.resting = strength, resting
 
 
 def load(recordings: list[Recording], cache: Path) -> list[Crops]:
-    clips: dict[str, list[Crops]] = defaultdict(list)
-    for clip in cores.each(lambda recording: _cached(recording, cache), recordings):
-        if len(clip.frames):
-            clips[clip.recording.collection].append(clip)
-    _rate_strength(clips["pedfe"])
-    pairs = map(_pair_portraits, clips["portraits"][::2], clips["portraits"][1::2])
-    return [*pairs, *clips["speech"], *clips["pedfe"]]
+    """A person's two portraits become one clip, from rest to a smile."""
+    files = cores.each(lambda recording: _cached(recording, cache), recordings)
+    takes: dict[object, list[tuple[Recording, np.ndarray]]] = defaultdict(list)
+    for recording, file in zip(recordings, files, strict=True):
+        key = recording.person if recording.collection == "portraits" else recording
+        takes[key].append((recording, np.load(file)))
+    clips = [Crops(own[0][0], np.concatenate([f for _, f in own])) for own in takes.values()]
+    clips = [clip for clip in clips if len(clip.frames)]
+    for clip in clips:
+        if clip.recording.collection == "portraits":  # their makers asked for a smile
+            clip.sure[1:] = ~clip.resting[1:]
+    _rate_strength([clip for clip in clips if clip.recording.collection == "pedfe"])
+    return clips

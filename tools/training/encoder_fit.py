@@ -1,8 +1,9 @@
-"""Train the region encoder: to read the teacher's measures, see occluders, and tell expressions."""
+"""Train the region encoder: on the photographs first, and then on the clips as well."""
 
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -10,15 +11,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mien.events import CLASSES
-from mien.face.geometry import REGIONS
 from tools.training import measures, pairs
-from tools.training.bank import GROUP
-from tools.training.encoder_net import ERROR_UNIT, FEATURES, EncoderNet, PerRegion
+from tools.training.bank import GROUP, Bank
+from tools.training.encoder_net import (
+    ERROR_UNIT,
+    FEATURES,
+    TILT_UNIT,
+    EncoderNet,
+    Output,
+    PerRegion,
+)
 from tools.training.muon import Muon
 
 log = logging.getLogger(__name__)
-GROUPS_A_STEP = 16
-RATE, WEIGHT_DECAY = 1e-2, 0.15
+BATCH = 96  # photographs a step
+FILMS_A_STEP, STILLS_A_STEP = 16, 8  # groups
+RATE, TUNING_RATE, WEIGHT_DECAY = 8e-3, 5e-3, 0.1
 WARM_UP = 40  # steps
 HIDDEN = 0.5  # a region is hidden when this share of it is covered
 
@@ -27,103 +35,137 @@ def field(samples: np.ndarray, name: str) -> Tensor:
     return torch.from_numpy(samples[name].copy())
 
 
-class Objective(nn.Module):
-    """The losses, with a throw-away classifier in which each visible region votes."""
+def _miss(read: Tensor, truth: Tensor, beta: float = 1.0) -> Tensor:
+    return functional.smooth_l1_loss(read, truth, reduction="none", beta=beta)
+
+
+class Student(nn.Module):
+    """The encoder with its losses, and a throw-away classifier in which each region votes."""
 
     def __init__(self, samples: np.ndarray) -> None:
+        """`samples` give the measures' usual size."""
         super().__init__()
-        every = field(samples[:5000], "measures").flatten(0, 1)
-        self.mean, self.spread = every.mean(0)[:, None], every.std(0)[:, None] + 1e-6
+        self.net = EncoderNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        every = field(samples, "measures").flatten(0, 1)
+        self.mean, self.spread = every.mean(0)[:, None], every.std(0)[:, None] + 1e-3
+        levels = torch.from_numpy(measures.levels(every.numpy()))
+        self.level_mean, self.level_spread = levels.mean(0), levels.std(0)
+        self.level_regions = [measures.regions(own)[0] for _, own, _ in measures.LEVELS.values()]
         self.taught = torch.from_numpy(measures.USED / measures.USED.sum(1, keepdims=True)).float()
-        self.taught[measures.LEVEL_REGIONS, 0] += torch.tensor([1, 1, 0.4, 0.4, 0.3])
         self.votes = nn.Sequential(
             nn.Dropout(0.1), PerRegion(2 * FEATURES, 32), nn.ReLU(), PerRegion(32, len(CLASSES))
         )
         self.prior = nn.Parameter(torch.zeros(len(CLASSES)))
 
-    def vote(self, features: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
-        """Each region's logits for every pair, and whether the region may vote."""
-        grouped, seen = features.unflatten(1, (-1, GROUP)), visible.unflatten(1, (-1, GROUP))
-        now = grouped[:, :, pairs.NOW]
-        moved = (now - grouped[:, :, pairs.REST]) * seen[:, :, pairs.REST, None]
-        votes = self.votes(torch.cat([now, moved], -1).flatten(1, 2))
-        return votes, seen[:, :, pairs.NOW].flatten(1)
-
-    def combine(self, votes: Tensor, seen: Tensor) -> Tensor:
-        return (votes * seen[..., None]).sum(0) / (seen.sum(0)[:, None] + 1) * 1.6 + self.prior
-
-    def _measuring(self, read: Tensor, samples: np.ndarray, visible: Tensor) -> Tensor:
-        """Both the measures and their change within a group, which does not depend on build."""
-        truth = (field(samples, "measures").flatten(0, 1).transpose(0, 1) - self.mean) / self.spread
-        miss, seen = (read - truth).unflatten(1, (-1, GROUP)), visible.unflatten(1, (-1, GROUP))
-        change = (miss - miss[:, :, :1]) * seen[:, :, :1, None]
-        loss = sum(functional.smooth_l1_loss(x, x * 0, reduction="none") for x in (miss, change))
-        return (loss * self.taught[:, None, None] * seen[..., None]).sum(-1).mean()
-
-    def forward(self, net: EncoderNet, patches: Tensor, samples: np.ndarray) -> dict[str, Tensor]:
-        features, coverage, error = net(patches)
-        covered = field(samples, "coverage").flatten(0, 1).T.clamp(0, 1)
+    def perceiving(self, out: Output, samples: np.ndarray, grouped: bool) -> dict[str, Tensor]:
+        """With `grouped`, the measures' change within a group counts too, which build leaves be."""
+        covered = field(samples, "coverage").T.clamp(0, 1)
         visible = (covered < HIDDEN).float()
-        true_error = field(samples, "error").flatten(0, 1)
-        aligning = functional.smooth_l1_loss(
-            error / ERROR_UNIT, true_error / ERROR_UNIT, reduction="none", beta=0.5
-        )
-        wanted = pairs.targets(samples)
-        votes, seen = self.vote(features, visible)
+        is_face = (visible.sum(0) >= 2).float()[:, None]
+        truth = (field(samples, "measures").transpose(0, 1) - self.mean) / self.spread
+        levels = torch.from_numpy(measures.levels(samples["measures"]))
+        level_miss = out.levels - (levels - self.level_mean) / self.level_spread
+        misses = {
+            "measures": (self.net.readout(out.features) - truth, visible, 2 * self.taught[:, None]),
+            "levels": (level_miss.T[..., None], visible[self.level_regions], 3),
+        }
+        losses = {
+            "cover": 5 * functional.binary_cross_entropy_with_logits(out.coverage, covered),
+            "face": functional.binary_cross_entropy_with_logits(out.face, is_face),
+            "place": 3 * _miss(out.error, field(samples, "error") / ERROR_UNIT, 0.5) * is_face,
+            "tilt": 2 * _miss(out.tilt, field(samples, "tilt") / TILT_UNIT, 0.15) * is_face,
+        }
+        for name, (miss, seen, weight) in misses.items():
+            loss = _miss(miss, miss.detach() * 0)
+            if grouped:
+                first = miss[:, ::GROUP].repeat_interleave(GROUP, 1)
+                first_seen = seen[:, ::GROUP, None].repeat_interleave(GROUP, 1)
+                loss = 0.6 * loss + 0.6 * _miss(miss, first) * first_seen
+            losses[name] = (loss * weight * seen[..., None]).sum(-1)
+        return {name: loss.mean() for name, loss in losses.items()}
+
+    def deciding(self, out: Output, samples: np.ndarray, evening: np.ndarray) -> dict[str, Tensor]:
+        features = out.features.unflatten(1, (-1, GROUP))
+        visible = (field(samples, "coverage") < HIDDEN).float().permute(2, 0, 1)
+        now, seen = features[:, :, pairs.NOW], visible[:, :, pairs.NOW].flatten(1)
+        moved = (now - features[:, :, pairs.REST]) * visible[:, :, pairs.REST, None]
+        votes = self.votes(torch.cat([now, moved], -1).flatten(1, 2))
         kept = seen * (torch.rand_like(seen) > 0.15)
+        together = (votes * kept[..., None]).sum(0) / (kept.sum(0)[:, None] + 1) * 1.6 + self.prior
+        wanted = pairs.targets(samples, evening)
         return {
-            "covering": 4 * functional.binary_cross_entropy_with_logits(coverage, covered),
-            "aligning": 3 * (aligning * (visible.sum(0) >= 2)[:, None]).mean(),
-            "measuring": 2.5 * self._measuring(net.readout(features), samples, visible),
-            "deciding": 0.7 * pairs.decision_loss(self.combine(votes, kept), wanted).mean(),
-            "voting": 0.7 * (pairs.decision_loss(votes, wanted) * seen).mean(),
+            "decision": 2.5 * pairs.decision_loss(together, wanted).mean(),
+            "votes": 2 * (pairs.decision_loss(votes, wanted) * seen).mean(),
         }
 
 
-def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
+def _descend(
+    student: Student, losses_of: Callable[[], dict[str, Tensor]], steps: int, rate: float
+) -> None:
     weights: list[Tensor] = []
     others: list[Tensor] = []
-    for name, parameter in model.named_parameters():
-        (weights if name.endswith("weight") and parameter.ndim > 1 else others).append(parameter)
-    return [Muon(weights, WEIGHT_DECAY), torch.optim.Adam(others, fused=True)]
-
-
-def fit(
-    patches: np.ndarray, samples: np.ndarray, groups: np.ndarray, steps: int, seed: int
-) -> tuple[EncoderNet, Objective]:
-    """Train on the bank's `groups`."""
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    net, objective = EncoderNet(), Objective(samples[groups])
-    net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimisers = _optimisers(nn.ModuleList([net, objective]))
-    epochs = steps * GROUPS_A_STEP // len(groups) + 1
-    order = np.concatenate([rng.permutation(groups) for _ in range(epochs)])
-    running = torch.zeros(5)
-    for step, batch in enumerate(order[: steps * GROUPS_A_STEP].reshape(steps, -1), 1):
-        losses = objective(net, torch.from_numpy(patches[batch]).flatten(0, 1), samples[batch])
+    for name, parameter in student.named_parameters():
+        is_hidden = name.endswith("weight") and parameter.ndim > 1 and "levels" not in name
+        (weights if is_hidden else others).append(parameter)
+    optimisers = [Muon(weights, WEIGHT_DECAY), torch.optim.Adam(others, fused=True)]
+    running: Tensor | float = 0.0
+    for step in range(1, steps + 1):
+        losses = losses_of()
         values = torch.stack(list(losses.values()))
         values.sum().backward()
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = RATE * min(step / WARM_UP, 1 - (step - 1) / steps)
+            optimiser.param_groups[0]["lr"] = rate * min(step / WARM_UP, 1 - (step - 1) / steps)
             optimiser.step()
             optimiser.zero_grad()
-        running += (values.detach() - running) / min(step, 200)
-        if step % 1000 == 0:
-            log.info(
-                "step %d: %s",
-                step,
-                dict(zip(losses, running.double().numpy().round(3).tolist(), strict=True)),
-            )
-    return net.eval(), objective.eval()
+        running = running + (values.detach() - running) / min(step, 200)
+        if step % 500 == 0:
+            shown = zip(losses, running.tolist(), strict=True)
+            log.info("step %d: %s", step, ", ".join(f"{name} {x:.3f}" for name, x in shown))
+    student.eval()
+
+
+def learn_photographs(student: Student, stills: Bank, steps: int, seed: int) -> None:
+    rng, samples = np.random.default_rng(seed), stills.samples.ravel()
+    patches = stills.patches.reshape(len(samples), *stills.patches.shape[2:])
+
+    def losses() -> dict[str, Tensor]:
+        rows = rng.integers(len(samples), size=BATCH)
+        return student.perceiving(
+            student.net(torch.from_numpy(patches[rows])), samples[rows], False
+        )
+
+    _descend(student.train(), losses, steps, RATE)
+
+
+def learn_clips(
+    student: Student, stills: Bank, films: Bank, groups: np.ndarray, steps: int, seed: int
+) -> None:
+    """From the `groups` of the films, with photographs so that it does not forget them."""
+    torch.manual_seed(seed)
+    rng, evening = np.random.default_rng(seed), pairs.class_weights(films.samples[groups])
+    order = iter(np.resize(rng.permutation(groups), (steps, FILMS_A_STEP)))
+
+    def losses() -> dict[str, Tensor]:
+        rows = (films, next(order)), (stills, rng.integers(len(stills.samples), size=STILLS_A_STEP))
+        patches = np.concatenate([bank.patches[own] for bank, own in rows])
+        samples = np.concatenate([bank.samples[own] for bank, own in rows])
+        out = student.net(torch.from_numpy(patches).flatten(0, 1))
+        seen = student.perceiving(out, samples.ravel(), True)
+        return seen | student.deciding(out, samples, evening)
+
+    # The first layers find edges, which are the same in clips, and cost a third of the time.
+    student.train().net.trunk[:2].eval().requires_grad_(False)
+    _descend(student, losses, steps, TUNING_RATE)
 
 
 @torch.no_grad()
-def encode(net: EncoderNet, patches: np.ndarray, groups: np.ndarray) -> tuple[Tensor, Tensor]:
-    """Features (groups, GROUP, 9, FEATURES) and coverage (groups, GROUP, 9) of part of a bank."""
-    features, coverage = [], []
-    for batch in np.array_split(groups, len(groups) // 32 + 1):
-        read, logits, _ = net(torch.from_numpy(patches[batch]).flatten(0, 1))
-        features.append(read.transpose(0, 1).reshape(-1, GROUP, len(REGIONS), FEATURES))
-        coverage.append(logits.T.sigmoid().reshape(-1, GROUP, len(REGIONS)))
-    return torch.cat(features), torch.cat(coverage)
+def encode(net: EncoderNet, bank: Bank, groups: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+    """Features, coverage and tilt of part of a bank, each as (groups, GROUP, ...)."""
+    parts = []
+    for batch in np.array_split(groups, len(groups) // 16 + 1):
+        out = net(torch.from_numpy(bank.patches[batch]).flatten(0, 1))
+        parts.append((out.features.transpose(0, 1), out.coverage.T.sigmoid(), out.tilt * TILT_UNIT))
+    features, coverage, tilt = (
+        torch.cat(column).unflatten(0, (-1, GROUP)) for column in zip(*parts, strict=True)
+    )
+    return features, coverage, tilt

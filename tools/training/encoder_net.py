@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -10,31 +12,40 @@ from tools.training import measures
 
 FEATURES = 24  # numbers a region
 CHANNELS = 48
-CELLS = 8  # a side of the last feature map; a cell is 12 patch pixels
-ERROR_UNIT = 3.0  # pixels
+CELLS = 7  # a side of the last feature map. Cells are 12 patch pixels apart, and each sees 35
+ERROR_UNIT, TILT_UNIT = 3.0, 15.0  # pixels and degrees
 
 
 def _block(columns: range, rows: range) -> list[int]:
     return [row * CELLS + column for row in rows for column in columns]
 
 
-# The eight cells that each region reads.
+# The six cells that each region reads. No other region's look reaches its features.
 REGION_CELLS = [
-    _block(range(3, 7), range(0, 2)),
-    _block(range(1, 5), range(0, 2)),
-    [*_block(range(4, 7), range(1, 3)), *_block(range(4, 6), range(3, 4))],
-    [*_block(range(1, 4), range(1, 3)), *_block(range(2, 4), range(3, 4))],
-    _block(range(3, 5), range(1, 5)),
-    [*_block(range(5, 7), range(3, 6)), *_block(range(4, 5), range(3, 5))],
-    [*_block(range(1, 3), range(3, 6)), *_block(range(3, 4), range(3, 5))],
-    _block(range(2, 6), range(5, 7)),
-    _block(range(2, 6), range(6, 8)),
+    _block(range(3, 6), range(0, 2)),
+    _block(range(1, 4), range(0, 2)),
+    _block(range(4, 7), range(1, 3)),
+    _block(range(0, 3), range(1, 3)),
+    _block(range(2, 5), range(2, 4)),
+    _block(range(4, 7), range(3, 5)),
+    _block(range(0, 3), range(3, 5)),
+    _block(range(2, 5), range(4, 6)),
+    _block(range(2, 5), range(5, 7)),
 ]
 
 
-def _convolution(inputs: int, outputs: int, size: int, stride: int) -> list[nn.Module]:
-    convolution = nn.Conv2d(inputs, outputs, size, stride, padding=1, bias=False)
-    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+class Output(NamedTuple):
+    features: Tensor  # (9, batch, FEATURES)
+    coverage: Tensor  # (9, batch) logits
+    error: Tensor  # (batch, 6) in ERROR_UNIT
+    tilt: Tensor  # (batch, 2) in TILT_UNIT
+    face: Tensor  # (batch, 1) logits
+    levels: Tensor  # (batch, levels), standardised
+
+
+def _convolution(inputs: int, outputs: int, size: int, stride: int, pad: int = 0) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, pad, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class PerRegion(nn.Module):
@@ -46,38 +57,45 @@ class PerRegion(nn.Module):
         self.bias = nn.Parameter(torch.zeros(len(REGIONS), 1, outputs))
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, x, self.weight)
+        return x @ self.weight + self.bias
 
 
 class EncoderNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.trunk = nn.Sequential(
-            *_convolution(1, 16, 5, 3),
-            *_convolution(16, 32, 4, 2),
-            *_convolution(32, 32, 3, 1),
-            *_convolution(32, CHANNELS, 4, 2),
+            _convolution(1, 16, 5, 3),
+            _convolution(16, 32, 3, 2),
+            _convolution(32, 48, 3, 2, 1),
+            _convolution(48, 64, 2, 1),
+            _convolution(64, CHANNELS, 1, 1),
         )
-        self.context = nn.Sequential(*_convolution(CHANNELS, CHANNELS, 3, 1))
-        self.overview = nn.Sequential(*_convolution(CHANNELS, 48, 4, 2))
-        self.overview_hidden = nn.Linear(48 * 16, 64)
-        self.overview_out = nn.Linear(64, len(REGIONS) + 6)
-        self.region_hidden = PerRegion(8 * CHANNELS, 48)
+        self.overview = nn.Sequential(
+            _convolution(CHANNELS, 64, 3, 2), nn.Flatten(), nn.Linear(64 * 9, 96), nn.ReLU()
+        )
+        self.overview_out = nn.Linear(96, len(REGIONS) + 9)
+        self.region_hidden = PerRegion(6 * CHANNELS, 48)
+        # Where the patch lies and how the head is tilted, so that a region can allow for them.
+        self.region_view = PerRegion(8, 48)
         self.region_out = PerRegion(48, FEATURES + 1)
         self.readout = PerRegion(FEATURES, measures.WIDTH)
-        self.dropout = nn.Dropout2d(0.06)
+        self.levels = nn.Linear(len(REGIONS) * FEATURES, len(measures.LEVELS))
+        self.level_mask = torch.zeros(len(measures.LEVELS), len(REGIONS), FEATURES)
+        for row, (_, own, helping) in zip(self.level_mask, measures.LEVELS.values(), strict=True):
+            row[measures.regions(f"{own} {helping}")] = 1
 
-    def forward(self, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Features (9, batch, FEATURES), coverage logits (9, batch) and placement error."""
+    def forward(self, patches: Tensor) -> Output:
         grey = patches[:, None].float()
         mean = grey[..., 24:72, 24:72].mean(dim=(2, 3), keepdim=True) + 1
-        picture = (grey - mean) / (grey + mean)  # the same at any exposure
+        picture = grey / (grey + mean) - 0.5  # the same at any exposure
         cells = self.trunk(picture.contiguous(memory_format=torch.channels_last))
-        cells = cells + self.context(cells)
-        overview = self.overview_out(self.overview_hidden(self.overview(cells).flatten(1)).relu())
-        chosen = torch.tensor(REGION_CELLS).flatten()
-        flat = self.dropout(cells).permute(0, 2, 3, 1).flatten(1, 2)
-        regions = flat.index_select(1, chosen).view(len(grey), len(REGIONS), -1).transpose(0, 1)
-        out = self.region_out(self.region_hidden(regions).relu())
-        coverage = out[..., FEATURES] + overview[:, : len(REGIONS)].T
-        return out[..., :FEATURES], coverage, overview[:, len(REGIONS) :] * ERROR_UNIT
+        overview = self.overview_out(self.overview(cells))
+        coverage, view, face = overview.split([len(REGIONS), 8, 1], 1)
+        flat, chosen = cells.permute(0, 2, 3, 1).flatten(1, 2), torch.tensor(REGION_CELLS).flatten()
+        regions = flat.index_select(1, chosen).view(-1, len(REGIONS), 6 * CHANNELS).transpose(0, 1)
+        hidden = self.region_hidden(regions) + self.region_view(0.3 * view.detach())
+        features, own_coverage = self.region_out(hidden.relu()).split([FEATURES, 1], -1)
+        weight = self.levels.weight * self.level_mask.flatten(1)
+        levels = nn.functional.linear(features.transpose(0, 1).flatten(1), weight, self.levels.bias)
+        error, tilt = view.split([6, 2], 1)
+        return Output(features, coverage.T + own_coverage[..., 0], error, tilt, face, levels)

@@ -1,64 +1,101 @@
-"""The classifier's examples: the bank as an encoder reads it, with the tracker's motion."""
+"""The classifier's examples: the banks as an encoder reads them, with the tracker's motion."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
+from numpy.random import Generator
 
-from tools.training import pairs, travel
+from mien.face.geometry import REGIONS
+from mien.recognise.classifier import evidence
+from tools.training import measures, pairs
+from tools.training.bank import Bank
 from tools.training.classifier_fit import Examples
 from tools.training.encoder_fit import HIDDEN, encode
 from tools.training.encoder_net import EncoderNet
 
-POSED_WEIGHT = 2.0  # a deliberate expression is what people use to set something off
 FEIGNED = 2.0  # times the usual size of motion
+NEW_VIEW = 16.0  # degrees of tilt from rest, past which a face may as well be someone else's
+# Photographs of moves that are no expression: the measure, its threshold, and the regions it moves.
+MOVES = (
+    ("gaze_down", "left_eye right_eye", 0.55, "left_eye right_eye left_brow right_brow"),
+    ("closure", "left_eye right_eye", 0.65, "left_eye right_eye left_brow right_brow"),
+    ("pucker", "mouth", 0.6, "mouth chin left_cheek right_cheek nose"),
+)
 
 
-def _motion(samples: np.ndarray, travels: list[np.ndarray], seed: int) -> np.ndarray:
+class Read(NamedTuple):
+    """Part of a bank, as (groups, GROUP, ...)."""
+
+    samples: np.ndarray
+    look: np.ndarray  # each region's features, and the head's tilt
+    visible: np.ndarray
+
+    @classmethod
+    def of(cls, net: EncoderNet, bank: Bank, groups: np.ndarray) -> Read:
+        features, coverage, tilt = (tensor.numpy() for tensor in encode(net, bank, groups))
+        look = np.concatenate([features, tilt[:, :, None].repeat(len(REGIONS), 2)], -1)
+        return cls(bank.samples[groups], look, np.float32(1) * (coverage < HIDDEN))
+
+    def change(self) -> np.ndarray:
+        """For every pair. A region that was never seen at rest has none."""
+        moved = self.look[:, pairs.NOW] - self.look[:, pairs.REST]
+        return np.asarray(moved * self.visible[:, pairs.REST, :, None])
+
+
+def _sometimes(rng: Generator, shape: tuple[int, ...], chance: float) -> np.ndarray:
+    sizes = (rng.random(shape) < chance) * np.minimum(rng.uniform(0, 1.5, shape), 1)
+    return np.asarray(sizes[..., None, None], np.float32)
+
+
+def _motion(rng: Generator, samples: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """The clips only start expressions. In a stream, motion also fades while an expression is
     held, and runs the other way when it ends; both follow from the tracker's linear leak."""
-    rng = np.random.default_rng(seed)
-    starts = np.cumsum([0, *map(len, travels)])
-    moved = np.concatenate(travels)[starts[samples["clip"]] + samples["frame"]]
-    moved = np.where(samples["mirrored"][..., None, None], travel.mirror(moved), moved)
-    now = samples[:, pairs.NOW]
-
-    def sometimes(chance: float) -> np.ndarray:
-        return (rng.random(now.shape) < chance) * np.minimum(rng.uniform(0, 1.5, now.shape), 1)
-
-    kept = np.where(np.equal(pairs.NOW, pairs.REST), 0, 1 - sometimes(0.45))
-    undone = sometimes(0.4) * now["resting"]
-    motion = moved[:, pairs.NOW] * kept[..., None, None] - moved[:, 2:3] * undone[..., None, None]
+    travel, resting = samples["travel"], samples["resting"][:, pairs.NOW]
+    has_moved = np.not_equal(pairs.NOW, pairs.REST)[:, None, None]
+    motion = travel[:, pairs.NOW] * has_moved * (1 - _sometimes(rng, resting.shape, 0.45))
+    motion -= travel[:, 2:3] * _sometimes(rng, resting.shape, 0.4) * resting[..., None, None]
     # The clips' heads are still and their light steady. Elsewhere, both feign motion.
-    feigned = rng.standard_normal(motion.shape, np.float32) * motion.std(axis=(0, 1))
-    return np.asarray(motion + FEIGNED * sometimes(0.3)[..., None, None] * feigned, np.float32)
+    feigned = rng.standard_normal(motion.shape, np.float32) * usual
+    return np.asarray(motion + FEIGNED * _sometimes(rng, resting.shape, 0.3) * feigned)
 
 
-def _balanced(wanted: pairs.Targets, posed: np.ndarray) -> pairs.Targets:
-    """Each expression counts alike. Left to the raters' trust, fear would hardly count."""
-    naming = wanted.naming * torch.where(torch.from_numpy(posed), POSED_WEIGHT, 1.0)
-    naming /= torch.bincount(wanted.label, naming)[wanted.label]
-    return wanted._replace(naming=naming * wanted.naming.sum() / naming.sum())
+def _with_strangers_at_rest(rng: Generator, stills: Read) -> np.ndarray:
+    """A photograph has no rest of its own to show what a turn, a downward look or a pucker
+    changes. So some take a stranger's rest, in those regions that the move explains."""
+    change, samples = stills.change(), stills.samples[:, pairs.NOW]
+    calm = np.flatnonzero(stills.samples["resting"][:, 0] & stills.visible[:, 0].all(axis=1))
+    tilts = np.linalg.norm(stills.samples["tilt"][calm, 0], axis=1)
+    strangers = stills.look[rng.choice(calm[tilts < 25], samples.shape), 0]
+    apart = stills.look[:, pairs.NOW] - strangers
+    moved = np.zeros(apart.shape[:-1], bool)
+    for measure, own, threshold, regions in MOVES:
+        shown = measures.read(samples["measures"], measure, own) > threshold
+        moved[..., measures.regions(regions)] |= shown[..., None]
+    turned = np.linalg.norm(apart[..., 0, -2:], axis=-1) > NEW_VIEW * rng.uniform(
+        1, 1.6, samples.shape
+    )
+    chosen = rng.random(samples.shape) < 0.6
+    share = rng.uniform(0.4, 1, samples.shape)[..., None, None].astype(np.float32)
+    features = ((moved | turned[..., None]) & chosen[..., None])[..., None]
+    change[..., :-2] = np.where(features, share * apart[..., :-2], change[..., :-2])
+    change[turned & chosen, :, -2:] = apart[turned & chosen, :, -2:]
+    return change
 
 
-def from_bank(
-    net: EncoderNet,
-    bank: tuple[np.ndarray, np.ndarray],
-    groups: np.ndarray,
-    travels: list[np.ndarray],
-    posed: np.ndarray,
-    seed: int,
-) -> Examples:
-    """`travels` and `posed` have an entry for each clip."""
-    samples = bank[1][groups]
-    features, coverage = encode(net, bank[0], groups)
-    visible, now = (coverage < HIDDEN).float(), features[:, pairs.NOW]
-    change = (now - features[:, pairs.REST]) * visible[:, pairs.REST, :, None]
-    motion = torch.from_numpy(_motion(samples, travels, seed))
-    clip = samples["clip"][:, pairs.NOW].ravel()
+def gather(films: Read, stills: Read, seed: int) -> Examples:
+    rng, usual = np.random.default_rng(seed), films.samples["travel"].std(axis=(0, 1))
+    samples = np.concatenate([films.samples, stills.samples])
+    look, visible = (
+        np.concatenate([films[column][:, pairs.NOW], stills[column][:, pairs.NOW]])
+        for column in (1, 2)
+    )
+    change = np.concatenate([films.change(), _with_strangers_at_rest(rng, stills)])
     return Examples(
-        torch.cat([now, change, motion], -1).flatten(0, 1),
-        visible[:, pairs.NOW].flatten(0, 1),
-        _balanced(pairs.targets(samples), posed[clip]),
-        clip,
+        torch.from_numpy(evidence(look, change, _motion(rng, samples, usual))).flatten(0, 1),
+        torch.from_numpy(visible).flatten(0, 1),
+        pairs.targets(samples, pairs.class_weights(films.samples)),
+        samples["person"][:, pairs.NOW].ravel(),
     )

@@ -18,15 +18,16 @@ from tools import corpus
 from tools.landmarker import Landmarker
 
 STRIDE = 3  # neighbouring frames teach little more than one of them
+GENUINE_STRIDE = 6  # those clips are longer and slower
 GAP_MS = 1000  # far enough apart that the Landmarker's smoothing has no lag
 
 
-def sampled_frames(path: Path) -> Iterator[tuple[int, np.ndarray]]:
+def sampled_frames(path: Path, stride: int) -> Iterator[tuple[int, np.ndarray]]:
     capture = cv2.VideoCapture(str(path))
     for index in itertools.count():
         if not capture.grab():
             return
-        if index % STRIDE == 0:
+        if index % stride == 0:
             yield index, cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
 
 
@@ -45,9 +46,13 @@ def _read(result: Any, rgb: np.ndarray, left: int = 0) -> tuple[np.ndarray, np.n
     return mesh, np.array([shape.score for shape in result.face_blendshapes[0]], np.float32)
 
 
-def label(path: Path, landmarker: Landmarker, clock: Iterator[int]) -> dict[str, np.ndarray]:
+def label(
+    recording: corpus.Recording, landmarker: Landmarker, clock: Iterator[int]
+) -> dict[str, np.ndarray]:
     found = []
-    for index, whole in sampled_frames(path):
+    for index, whole in sampled_frames(
+        recording.path, STRIDE if recording.posed else GENUINE_STRIDE
+    ):
         # In a wide frame a small face escapes the detector. Every set has it near the middle.
         left = max(whole.shape[1] - whole.shape[0], 0) // 2
         rgb = np.ascontiguousarray(whole[:, left : whole.shape[1] - left])
@@ -75,7 +80,7 @@ def label_photographs(data: Path, task: Path) -> dict[str, np.ndarray]:
 def command(
     description: str | None,
     recordings: Callable[[Path], list[corpus.Recording]],
-    labels_of: Callable[[Path, Landmarker, Iterator[int]], dict[str, np.ndarray]],
+    labels_of: Callable[[corpus.Recording, Landmarker, Iterator[int]], dict[str, np.ndarray]],
 ) -> argparse.Namespace:
     """Write a file of labels for each recording that lacks one."""
     parser = argparse.ArgumentParser(description=description)
@@ -87,7 +92,7 @@ def command(
     for recording in recordings(args.data):
         target = args.out / f"{recording.key}.npz"
         if not target.exists():
-            labels = labels_of(recording.path, landmarker, clock)
+            labels = labels_of(recording, landmarker, clock)
             np.savez(target, **labels)  # type: ignore[arg-type]
     landmarker.close()
     return args

@@ -29,6 +29,7 @@ BLENDSHAPES = {
     "brow_inner_up": (3, 3),
     "brow_outer_up": (4, 5),
     "blink": (9, 10),
+    "gaze_down": (11, 12),
     "squint": (19, 20),
     "wide": (21, 22),
     "jaw_open": (25, 25),
@@ -42,10 +43,9 @@ BLENDSHAPES = {
     "stretch": (46, 47),
     "upper_lip_up": (48, 49),
 }
-# The first of a brow's, an eye's and the mouth's measures is its entry in `Levels`.
 TAUGHT = {
     "brow": "height brow_inner.x brow_inner.y brow_outer.y brow_down brow_inner_up brow_outer_up",
-    "eye": "closure upper_lid.y lower_lid.y squint wide height brow_down",
+    "eye": "closure upper_lid.y lower_lid.y squint wide height brow_down gaze_down",
     "nose": "nostril.x nostril.y lip_top.y upper_lip_up brow_down",
     "cheek": "cheek.x cheek.y lip_corner.x lip_corner.y smile upper_lip_up squint",
     "mouth": "gap lip_corner.x lip_corner.y lip_top.y upper_lip.y lip_bottom.y curve jaw_open "
@@ -62,9 +62,21 @@ BUILD = np.array(
         for names in NAMES
     ]
 )
-LEVEL_REGIONS = [
-    REGIONS.index(name) for name in ("left_eye", "right_eye", "left_brow", "right_brow", "mouth")
-]
+# Each of `Levels`: its measure, the regions whose mean it is, and others that help to read it.
+LEVELS = {
+    "left_eye_closure": ("closure", "left_eye", ""),
+    "right_eye_closure": ("closure", "right_eye", ""),
+    "left_brow_height": ("height", "left_brow", "left_eye"),
+    "right_brow_height": ("height", "right_brow", "right_eye"),
+    "mouth_gap": ("gap", "mouth", "chin"),
+    "left_smile": ("smile", "left_cheek", "mouth"),
+    "right_smile": ("smile", "right_cheek", "mouth"),
+    "left_brow_down": ("brow_down", "left_brow", "left_eye nose"),
+    "right_brow_down": ("brow_down", "right_brow", "right_eye nose"),
+    "gaze_down": ("gaze_down", "left_eye right_eye", ""),
+    "jaw_open": ("jaw_open", "mouth", "chin"),
+    "pucker": ("pucker", "mouth", "chin left_cheek right_cheek"),
+}
 OPEN_EYE = 0.09  # face widths between the lids of a wide-open eye
 SHUT_BLINK = 0.75  # the blink blendshape of a shut eye
 
@@ -93,3 +105,26 @@ def measure(mesh: np.ndarray, blendshapes: np.ndarray) -> np.ndarray:
         sides = {"left": [left], "right": [right]}.get(region.split("_")[0], [left, right])
         result[row, : len(names)] = [sum(s[name] for s in sides) / len(sides) for name in names]
     return result
+
+
+def regions(names: str) -> list[int]:
+    return [REGIONS.index(name) for name in names.split()]
+
+
+def read(measured: np.ndarray, measure: str, names: str) -> np.ndarray:
+    """One measure's mean over the named regions, from (..., 9, WIDTH)."""
+    own = regions(names)
+    return np.asarray(measured[..., own, NAMES[own[0]].index(measure)].mean(axis=-1))
+
+
+def levels(measured: np.ndarray) -> np.ndarray:
+    """(..., len(LEVELS))."""
+    return np.stack([read(measured, measure, own) for measure, own, _ in LEVELS.values()], -1)
+
+
+def smile(measured: np.ndarray) -> np.ndarray:
+    return read(measured, "smile", "mouth")
+
+
+def closure(measured: np.ndarray) -> np.ndarray:
+    return read(measured, "closure", "left_eye right_eye")

@@ -36,6 +36,8 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         for weight in group["params"]:
+            if weight.grad is None:
+                continue
             average = self.state[weight].setdefault("average", torch.zeros_like(weight))
             update = weight.grad.lerp(average.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
             update = _orthogonal(update.flatten(1) if weight.ndim == 4 else update)

@@ -1,4 +1,4 @@
-"""Drawn things that hide part of a face: hands, cups, books, masks, sunglasses and odd shapes.
+"""Things that hide part of a face: real hands, and drawn hands, cups, books, masks and sunglasses.
 
 Each is a (PATCH, PATCH, 2) float picture of brightness, where the face's skin is 1, and opacity.
 """
@@ -144,9 +144,36 @@ def blob(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarr
     return surface(rng, photos), distance + rng.uniform(0, 0.2) * clouds(rng, 6) < 1
 
 
-def draw(rng: Generator, photos: list[np.ndarray]) -> np.ndarray:
-    kinds = (hand, slab, cup, mask, sunglasses, blob)
-    kind = kinds[rng.choice(len(kinds), p=(0.33, 0.29, 0.07, 0.1, 0.08, 0.13))]
-    brightness, inside = kind(rng, photos)
+def cut_hand(picture: np.ndarray) -> np.ndarray:
+    """A colour photograph of a hand on a plain ground, as brightness and opacity."""
+    grey, redness, _ = cv2.split(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb))
+    _, inside = cv2.threshold(redness, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
+    inside = cv2.erode(inside, np.ones((2, 2), np.uint8))  # or the ground leaves a halo
+    return np.dstack([grey / cv2.mean(grey, inside)[0], inside]).astype(np.float32)
+
+
+def real_hand(rng: Generator, hands: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """One of `cut_hand`'s, with its palm or fingers over the face."""
+    cut = hands[rng.integers(len(hands))][:, :: rng.choice([-1, 1])]
+    rows, columns = np.nonzero(cut[..., 1])
+    grip = np.array([columns.mean(), rows.mean() - rng.uniform(-5, 18)])
+    target = rng.normal((48, 68), (12, 8)) if rng.random() < 0.55 else rng.uniform(15, 80, 2)
+    move: np.ndarray = cv2.getRotationMatrix2D(
+        grip.tolist(), rng.normal(0, 55), rng.uniform(1.3, 2.2)
+    )
+    move[:, 2] += target - grip
+    shade, inside = cv2.split(cv2.warpAffine(cut, move, SHAPE, borderMode=cv2.BORDER_REPLICATE))
+    return shade ** rng.uniform(0.7, 1.6) * rng.uniform(0.7, 1.4), inside > 0.6
+
+
+def soften(rng: Generator, brightness: np.ndarray, inside: np.ndarray) -> np.ndarray:
     opacity = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), rng.uniform(0.4, 1.0))
     return np.dstack([brightness, opacity]).astype(np.float32)
+
+
+def draw(rng: Generator, photos: list[np.ndarray], hands: list[np.ndarray]) -> np.ndarray:
+    if rng.random() < 0.25:
+        return soften(rng, *real_hand(rng, hands))
+    kinds = (hand, slab, cup, mask, sunglasses, blob)
+    kind = kinds[rng.choice(len(kinds), p=(0.17, 0.38, 0.07, 0.14, 0.1, 0.14))]
+    return soften(rng, *kind(rng, photos))

@@ -9,8 +9,9 @@ import argparse
 import itertools
 import logging
 import shutil
-from collections.abc import Iterator
+import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,20 +22,24 @@ from mien import runtime
 from mien.errors import MienError
 from mien.events import CLASSES, NEUTRAL
 from mien.face.observation import Observation
-from mien.face.scene import Scene
-from mien.face.settings import FaceSettings
-from mien.recognise.classifier import read_parameters
-from mien.source.clip import Clip
+from mien.recognise.classifier import Classifier, evidence, read_parameters
+from mien.recognise.expressions import look_of
+from mien.recognise.settings import ExpressionSettings
+from mien.source.frame import Frame
 from tools.belief.model import Potentials
+from tools.evaluation.expressions.runs import Pipeline, Seen, judge
+from tools.evaluation.replays import read
 from tools.training import classifier_fit, save
 from tools.training.classifier_fit import Examples
 from tools.training.classifier_net import BeliefNet, Projection
+from tools.training.encoder_net import FEATURES
 from tools.training.pairs import Targets
 from tools.training.strength import strengths
 
 log = logging.getLogger(__name__)
 SEED = 1
 STEPS = 300
+HELD_OUT = 4
 LOYALTY = 1.0  # the cost of leaving the starting model, which knows the other expressions
 MAX_CLIPS, MAX_FRAMES = 2000, 200_000  # in all
 
@@ -65,45 +70,71 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(p for p in folder.iterdir() if p.name[0] != "." and p.name.lower() not in litter)
 
 
-def _observe(scene: Scene, path: Path, mirrored: bool) -> Iterator[Observation]:
-    scene.reset()
-    with Clip(path) as clip:
-        for image, t in clip:
-            faces = scene.update(cv2.flip(image, 1) if mirrored else image, t)
-            if faces and not all(faces[0].hidden):
-                yield faces[0]
+class Watched(NamedTuple):
+    label: int
+    seen: Seen
+    mirrored: Seen
+
+
+def watch(clips: list[tuple[Path, int]], model: Path | None) -> list[Watched]:
+    pipeline, watched, room = Pipeline(model, live_only=False), [], MAX_FRAMES
+    for path, label in clips:
+        seen = pipeline.observe(itertools.islice(read(path), room + 1))
+        room -= len(seen)
+        if room < 0:
+            raise MienError(f"{path}: the clips pass {MAX_FRAMES} frames here; give fewer")
+        if not _in_sight(seen):
+            raise MienError(f"{path}: no face found; take this clip out")
+        mirrored = pipeline.observe(Frame(cv2.flip(image, 1), t) for image, t in read(path))
+        watched.append(Watched(label, seen, mirrored))
+        log.info("%s: %d frames of %s", path, len(seen), CLASSES[label])
+    return watched
+
+
+def _in_sight(seen: Seen) -> list[Observation]:
+    return [observation for _, observation in seen if observation and not all(observation.hidden)]
 
 
 def _columns(seen: list[Observation], label: int) -> list[np.ndarray]:
     """Evidence, visibility and Targets for each frame. The first frame is the rest."""
-    features = np.array([observation.features for observation in seen])
+    look = np.array([look_of(observation) for observation in seen])
     visible = 1 - np.array([observation.hidden for observation in seen], np.float32)
-    change = (features - features[0]) * visible[0, :, None]
-    ((strength, resting),) = strengths([(change * visible[..., None]).reshape(len(seen), -1)])
+    change = (look - look[0]) * visible[0, :, None]
+    moves = (change[..., :FEATURES] * visible[..., None]).reshape(len(seen), -1)
+    ((strength, resting),) = strengths([moves])
     moved = ~resting & (label != NEUTRAL)
     shown = np.clip((strength - 0.35) / 0.3, 0, 1) * moved
-    evidence = np.concatenate([features, change, [o.travel for o in seen]], -1, dtype=np.float32)
+    inputs = evidence(look, change, np.array([observation.travel for observation in seen]))
     weights = (np.float32(w) for w in (shown, moved, np.where(moved, shown, 1)))
-    return [evidence, visible, np.full(len(seen), min(label, NEUTRAL - 1)), *map(np.array, weights)]
+    return [inputs, visible, np.full(len(seen), min(label, NEUTRAL - 1)), *map(np.array, weights)]
 
 
-def gather(clips: list[tuple[Path, int]], model: Path | None) -> Examples:
-    scene, parts, room = Scene(FaceSettings(), model), [], 2 * MAX_FRAMES
-    for (path, label), mirrored in itertools.product(clips, (False, True)):
-        seen = list(itertools.islice(_observe(scene, path, mirrored), room + 1))
-        room -= len(seen)
-        if room < 0:
-            raise MienError(f"{path}: the clips pass {MAX_FRAMES} frames here; give fewer")
-        if not seen:
-            raise MienError(f"{path}: no face found; take this clip out")
-        parts.append(_columns(seen, label))
-        if mirrored:
-            log.info("%s: %d frames of %s", path, len(seen), CLASSES[label])
-    evidence, visible, *wanted = (
+def gather(watched: list[Watched]) -> Examples:
+    takes = [(_in_sight(seen), label) for label, *both in watched for seen in both]
+    parts = [_columns(seen, label) for seen, label in takes if seen]
+    inputs, visible, *wanted = (
         torch.from_numpy(np.concatenate(c)) for c in zip(*parts, strict=True)
     )
-    clip = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
-    return Examples(evidence, visible, Targets(*wanted), clip)
+    return Examples(inputs, visible, Targets(*wanted), np.zeros(len(inputs), int))
+
+
+def held_out_score(watched: list[Watched], model: Path | None) -> str:
+    """From a trial that leaves out the second clip of each label, and every fourth after it."""
+    by_label = [[clip for clip in watched if clip.label == label] for label in range(len(CLASSES))]
+    scored = [clip for own in by_label for clip in own[1::HELD_OUT]]
+    taught = [clip for own in by_label for n, clip in enumerate(own) if n % HELD_OUT != 1]
+    if not scored:
+        return "no held-out score: that needs two clips or more in a folder"
+
+    def right(classifier: Classifier) -> int:
+        names = [judge(clip.seen, ExpressionSettings(), classifier).name for clip in scored]
+        labels = [CLASSES[clip.label] for clip in scored]
+        return sum((name or "neutral") == label for name, label in zip(names, labels, strict=True))
+
+    with tempfile.TemporaryDirectory() as trial:
+        save.save_classifier(*tune(gather(taught), model), Path(trial))
+        before, after = right(Classifier(model)), right(Classifier(Path(trial)))
+    return f"held-out clips named rightly: {before} of {len(scored)} before, {after} after"
 
 
 def tune(examples: Examples, model: Path | None) -> tuple[Projection, BeliefNet]:
@@ -136,7 +167,9 @@ def main() -> None:
     try:
         if args.out.exists():
             raise MienError(f"{args.out}: already there; name a new folder")
-        tuned = tune(gather(labelled_clips(args.clips), args.start), args.start)
+        watched = watch(labelled_clips(args.clips), args.start)
+        print(held_out_score(watched, args.start))
+        tuned = tune(gather(watched), args.start)
         args.out.mkdir(parents=True)
         shutil.copy(runtime.model_file(args.start, runtime.ENCODER), args.out)
         save.save_classifier(*tuned, args.out)

@@ -15,6 +15,8 @@ from mien.events import HAPPINESS, NEUTRAL
 PAIRS = np.array([(2, 0), (3, 0), (4, 0), (1, 0), (3, 1), (0, 1), (0, 2), (1, 1), (4, 4)])
 NOW, REST = PAIRS.T.tolist()
 PAIR_WEIGHTS = np.array([1, 1, 1, 0.8, 0.5, 0.4, 0.4, 0.4, 0.4], np.float32)
+POSED_WEIGHT = 2.0  # a deliberate expression is what people use to set something off
+_NEEDED = ["label", "resting", "strength", "trust", "posed", "sure", "person"]
 
 
 class Targets(NamedTuple):
@@ -24,24 +26,29 @@ class Targets(NamedTuple):
     telling: Tensor  # weight of telling that
 
 
-def targets(samples: np.ndarray) -> Targets:
-    """For every pair of every group in `samples`, flattened."""
-    now, rest = samples[:, NOW], samples[:, REST]
+def class_weights(samples: np.ndarray) -> np.ndarray:
+    """What evens the six expressions, before the raters' trust weighs each clip."""
+    shown = samples[~samples["resting"] & (samples["strength"] > 0.5)]
+    counts = np.bincount(shown["label"], np.where(shown["posed"], POSED_WEIGHT, 1), NEUTRAL + 1)
+    return np.append(counts[:NEUTRAL].mean() / np.maximum(counts[:NEUTRAL], 1), 0)
+
+
+def targets(samples: np.ndarray, evening: np.ndarray) -> Targets:
+    """For every pair of every group in `samples`, flattened. `evening` is `class_weights`."""
+    now, rest = (samples[_NEEDED][:, slots] for slots in (NOW, REST))
     expressive = (now["label"] != NEUTRAL) & ~now["resting"]
-    trust = 0.15 + 0.85 * now["trust"] ** 2
+    trust = (0.15 + 0.85 * now["trust"] ** 2) * np.where(now["posed"], 1, 1 / POSED_WEIGHT)
     strength = np.clip((now["strength"] - 0.2) / 0.5, 0, 1) * expressive
     # A face that has not moved may simply be built that way, unless it is smiling.
     unmoved = (rest["strength"] > 0.5) & (rest["label"] != NEUTRAL) & (now["label"] != HAPPINESS)
     shown = np.clip((now["strength"] - 0.35) / 0.3, 0, 1) * trust * np.where(unmoved, 0.25, 1)
+    weight = now["sure"] * PAIR_WEIGHTS
+    naming = strength * trust * evening[now["label"]] * np.where(now["person"] < 0, 0.3, 1)
     return Targets(
         torch.from_numpy(np.minimum(now["label"], NEUTRAL - 1).astype(np.int64).ravel()),
         *(
             torch.from_numpy(array.astype(np.float32).ravel())
-            for array in (
-                strength * trust * PAIR_WEIGHTS,
-                expressive,
-                np.where(expressive, shown, 1) * PAIR_WEIGHTS,
-            )
+            for array in (naming * weight, expressive, np.where(expressive, shown, 1) * weight)
         ),
     )
 

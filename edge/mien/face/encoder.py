@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mien import runtime
-from mien.face.geometry import CENTRE, PATCH, REGIONS
+from mien.face.geometry import CENTRE, PATCH, REGIONS, compose
 from mien.face.levels import Levels
+from mien.face.tilt import rotation_of
 
-_COVERAGE_END = len(REGIONS)
-_ERROR_END = _COVERAGE_END + 6
+# The layout of the graph's `readings`.
+_FACE = len(REGIONS)
+_ERROR, _TILT, _LEVELS = _FACE + 1, _FACE + 7, _FACE + 9
 
 
 class Reading(NamedTuple):
@@ -22,6 +24,12 @@ class Reading(NamedTuple):
     # (more at the right edge, more at the bottom edge, at the centre).
     error: list[float]
     levels: Levels
+    face: float  # 0 to 1 that this is a face, with two regions or more in sight
+    tilt: tuple[float, float]  # see mien.face.tilt
+
+    def rotation(self, placement: np.ndarray) -> np.ndarray:
+        """From the face's axes to the camera's, for the patch that was read at `placement`."""
+        return rotation_of(self.tilt, compose(placement, self.correction(1.0)))
 
     @property
     def misplacement(self) -> float:
@@ -38,15 +46,26 @@ class Reading(NamedTuple):
 
 
 class Encoder:
+    """A classifier understands only the features that it was trained on. So an earlier release's
+    encoder still supplies those for its folder, while the shipped one reads everything else."""
+
     def __init__(self, model: Path | None = None) -> None:
-        self._graph = runtime.open_graph(runtime.model_file(model, runtime.ENCODER))
+        shipped, own = (runtime.model_file(folder, runtime.ENCODER) for folder in (None, model))
+        graph = runtime.open_graph(own)
+        is_current = graph.get_modelmeta().description == runtime.ENCODER_LAYOUT
+        self._graph = graph if is_current else runtime.open_graph(shipped)
+        self._features = None if is_current else graph
 
     def read(self, patch: np.ndarray) -> Reading:
         features, readings = self._graph.run(["features", "readings"], {"patch": patch})
+        if self._features:
+            (features,) = self._features.run(["features"], {"patch": patch})
         values = readings.tolist()
         return Reading(
             features,
-            values[:_COVERAGE_END],
-            values[_COVERAGE_END:_ERROR_END],
-            Levels(*values[_ERROR_END:]),
+            values[:_FACE],
+            values[_ERROR:_TILT],
+            Levels(*values[_LEVELS:]),
+            values[_FACE],
+            (values[_TILT], values[_TILT + 1]),
         )

@@ -13,6 +13,7 @@ from mien.errors import MienError
 
 PROJECTION = ("hidden_weight", "hidden_bias", "state_weight", "state_bias")
 STATE_LIMIT = 3.0
+VIEW = 4  # inputs that all regions share: the head's tilt, and its change from rest
 _NO = np.array(False)
 
 
@@ -32,7 +33,23 @@ def read_parameters(model: Path | None) -> dict[str, np.ndarray]:
         raise MienError(f"{file}: not a classifier's parameters; {runtime.CURE}") from error
     if version > runtime.MODEL_FORMAT:
         raise MienError(f"{file}: written in format {version} by a later mien; upgrade mien")
-    return parameters
+    return _from_format_1(parameters) if version == 1 else parameters
+
+
+def _from_format_1(parameters: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Such a model gives no weight to the head's tilt, and has no memory of a hidden region."""
+    weight = np.pad(parameters["hidden_weight"], ((0, 0), (0, VIEW), (0, 0)))
+    return {**parameters, "hidden_weight": weight, "fade": np.zeros(())}
+
+
+def evidence(look: np.ndarray, change: np.ndarray, travel: np.ndarray) -> np.ndarray:
+    """What the projections take, as (..., 9, n).
+
+    `look` is each region's features followed by the head's tilt, and `change` is how far that
+    is from rest. `travel` is each region's recent motion.
+    """
+    parts = look[..., :-2], change[..., :-2], travel, look[..., -2:], change[..., -2:]
+    return np.concatenate(parts, axis=-1, dtype=np.float32)
 
 
 class Classifier:
@@ -41,17 +58,17 @@ class Classifier:
     def __init__(self, model: Path | None = None) -> None:
         parameters = read_parameters(model)
         self._projection = [parameters[name] for name in PROJECTION]
+        self.fade = float(parameters["fade"])  # seconds in which a hidden region is forgotten
         self._graph = runtime.open_graph(runtime.model_file(model, runtime.CLASSIFIER))
 
-    def states(self, features: np.ndarray, rest: np.ndarray, travel: np.ndarray) -> np.ndarray:
-        """Each region's look, its change from rest and its motion, projected small."""
+    def states(self, evidence: np.ndarray) -> np.ndarray:
+        """Each region's `evidence`, projected small."""
         hidden_weight, hidden_bias, state_weight, state_bias = self._projection
-        evidence = np.concatenate([features, features - rest, travel], axis=1, dtype=np.float32)
         hidden = np.maximum(evidence[:, None] @ hidden_weight + hidden_bias, 0)
         return np.asarray(STATE_LIMIT * np.tanh(hidden @ state_weight + state_bias)[:, 0])
 
     def infer(self, states: np.ndarray, visible: np.ndarray) -> Belief:
-        """`visible` is nine float32 flags. The states of hidden regions have no effect."""
+        """`visible` is nine float32 weights. The state of a region at 0 has no effect."""
         inputs = {"states": states, "visible": visible}
         return Belief(*self._graph.run(["posterior", "inferred"], inputs))
 

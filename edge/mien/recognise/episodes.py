@@ -1,30 +1,29 @@
-"""From a stream of class probabilities to episodes with a beginning, an apex and an ending."""
+"""From a stream of class probabilities to episodes with a beginning, an apex and an ending.
+
+An expression is held, and the faces of speech pass. So evidence that the face is not neutral must
+gather for a while, and the episode is then named from all that was seen in that while.
+"""
 
 from __future__ import annotations
 
 import math
 
-from mien.events import EXPRESSIONS, HAPPINESS, Finding
+from mien.events import EXPRESSIONS, HAPPINESS, NEUTRAL, Finding
 from mien.recognise.settings import ExpressionSettings
 
-# An expression gathers evidence while its probability is above a bar, and loses it below.
+# Evidence gathers while the probability of any expression is above a bar, and drains below it.
 # At the default sensitivity:
-BAR = 0.45
-EVIDENCE = 0.05  # seconds of certainty that begin an episode; less certainty takes longer
-# Real smiles clear a higher bar easily, and light and pose feign faint ones most often: above all
-# on a face that rests in a half-smile. So the bar lies some log odds above that face's usual ones.
-SMILE_RISE = 4.0
-SMILE_BARS = (0.8, 0.95)  # the least and the most
-USUAL_MEMORY = 8.0  # seconds
-# Someone who arrives smiling has no rise to show.
-ARRIVAL, ARRIVAL_BAR = 1.5, 0.66  # seconds, and the bar in them
-HALF_SMILE = -1.0  # log odds at first sight, below which nobody arrived smiling
+BAR = 0.5
+# Seconds of certainty that begin an episode; less certainty takes longer. A smile is told sooner
+# than the others, and is the only one that speech does not feign.
+SMILE_HOLD, HOLD, TALKING_HOLD = 0.08, 0.28, 1.0
+NAMING_MEMORY = 0.3  # seconds; a face on its way to one expression passes through others
 # An open episode goes on at a lower probability, and rides out a dip.
 STAY = 0.15
-DIP = 0.6  # seconds
+DIP = 0.5  # seconds
 APEX_RISE = 0.4  # growth in log odds that shows that an expression is still building
 APEX_PAUSE = 0.25  # seconds without it
-LONGEST_STEP = 0.1  # seconds that one frame can speak for
+LONGEST_STEP = 0.25  # seconds that two readings can speak for
 
 
 class Episodes:
@@ -32,68 +31,51 @@ class Episodes:
 
     def __init__(self, settings: ExpressionSettings) -> None:
         self.retune(settings)
-        self._evidence = [0.0] * len(EXPRESSIONS)
+        self._evidence = self._expressive = 0.0
+        self._shown = [0.0] * len(EXPRESSIONS)  # each one's recent probability, summed
         self._open: int | None = None
+        self._is_reported = False
         self._peak = self._peak_at = self._held_at = self._confidence = 0.0
         self._past_apex = False
-        self.forget_face()
 
     def retune(self, settings: ExpressionSettings) -> None:
-        self._caution = 1 - 2 * settings.sensitivity
-        self._bars = [self._with_caution(BAR)] * len(EXPRESSIONS)
-        self._needed = EVIDENCE * 2**self._caution
+        """An episode that is open ends as it began, reported or not."""
+        caution = 1 - 2 * settings.sensitivity
+        self._bar = BAR + (1 - BAR) * 0.6 * caution
+        self._patience = 2**caution
         self._disabled = settings.disabled
-
-    def forget_face(self) -> None:
-        """What follows may be someone else."""
-        self._met_at: float | None = None
-        self._usual_smile = 0.0  # log odds
 
     @property
     def expression(self) -> str | None:
-        name = None if self._open is None else EXPRESSIONS[self._open]
-        return None if name in self._disabled else name
+        return EXPRESSIONS[self._open] if self._open is not None and self._is_reported else None
 
     def update(
-        self, probabilities: list[float], t: float, dt: float, steady: bool
+        self, probabilities: list[float], t: float, dt: float, steady: bool, talking: float = 0.0
     ) -> list[Finding]:
         """Nothing begins unless the view of the face is `steady`."""
-        if self._met_at is None:
-            self._met_at, self._usual_smile = t, _log_odds(probabilities[HAPPINESS])
+        before, self._expressive = self._expressive, 1 - probabilities[NEUTRAL]
         if self._open is not None:
             return self._continue(probabilities[self._open], t)
-        step = min(dt, LONGEST_STEP)
-        self._usual_smile += (
-            (_log_odds(probabilities[HAPPINESS]) - self._usual_smile) * step / USUAL_MEMORY
-        )
-        self._bars[HAPPINESS] = self._with_caution(self._smile_bar(t - self._met_at))
-        self._evidence = [
-            max(evidence + (probability - bar) / (1 - bar) * step, 0) if steady else 0
-            for evidence, probability, bar in zip(
-                self._evidence, probabilities, self._bars, strict=False
-            )
+        step, kept = min(dt, LONGEST_STEP), math.exp(-dt / NAMING_MEMORY)
+        excess = ((before + self._expressive) / 2 - self._bar) / (1 - self._bar)
+        self._evidence = max(self._evidence + excess * step, 0)
+        self._shown = [
+            kept * sum_ + step * now for sum_, now in zip(self._shown, probabilities, strict=False)
         ]
-        if max(self._evidence) < self._needed:
+        likeliest = self._shown.index(max(self._shown))
+        hold = SMILE_HOLD if likeliest == HAPPINESS else HOLD + (TALKING_HOLD - HOLD) * talking
+        if self._evidence < hold * self._patience or not steady:
             return []
-        self._open = self._evidence.index(max(self._evidence))
-        self._confidence = probabilities[self._open]
+        self._open, self._is_reported = likeliest, EXPRESSIONS[likeliest] not in self._disabled
+        self._confidence = probabilities[likeliest]
         self._peak, self._peak_at, self._held_at = _log_odds(self._confidence), t, t
         self._past_apex = False
         return self._report("begin")
 
     def finish(self) -> list[Finding]:
         findings = self._report("end")
-        self._open, self._evidence = None, [0.0] * len(EXPRESSIONS)
+        self._open, self._evidence, self._shown = None, 0.0, [0.0] * len(EXPRESSIONS)
         return findings
-
-    def _smile_bar(self, known_for: float) -> float:
-        if known_for < ARRIVAL and self._usual_smile > HALF_SMILE:
-            return ARRIVAL_BAR
-        least, most = SMILE_BARS
-        return min(max(1 / (1 + math.exp(-self._usual_smile - SMILE_RISE)), least), most)
-
-    def _with_caution(self, bar: float) -> float:
-        return bar + (1 - bar) * 0.5 * self._caution
 
     def _continue(self, probability: float, t: float) -> list[Finding]:
         self._confidence = max(self._confidence, probability)

@@ -2,40 +2,49 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
 
-from mien.events import CLASSES, HAPPINESS, NEUTRAL, Finding
+from mien.events import CLASSES, NEUTRAL, Finding
 from mien.face.geometry import REGIONS
 from mien.face.observation import Observation
-from mien.recognise.classifier import Classifier
+from mien.face.rotation import to_rotation
+from mien.face.tilt import tilt_of
+from mien.recognise.baseline import Baseline
+from mien.recognise.classifier import Classifier, evidence
 from mien.recognise.episodes import Episodes
-from mien.recognise.rest import LONGEST_EXPRESSION, Rest
+from mien.recognise.region_states import RegionStates
 from mien.recognise.settings import ExpressionSettings
 
 NOTHING = np.eye(len(CLASSES))[NEUTRAL]
 MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
 INTERVAL = 0.06  # seconds between runs of the classifier, at least
-CALM, CALM_INTERVAL = 0.998, 0.15  # the same, when neutral is as sure as this
-SMOOTHING = 0.06  # seconds
+CALM, CALM_INTERVAL = 0.98, 0.15  # the same, when neutral is as sure as this
 SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothing begins
-# Seen from above, a mouth curves like a smile and brows sink like a frown. So neutral gains log
-# odds for each degree of yaw and pitch, beyond a few, that the head has turned from its rest.
-FREE_TURN = np.array([12.0, 6.0])
-DOUBT_A_DEGREE = np.array([0.1, 0.55])
-MOST_DOUBT = 8.0
-FREE_BOW, SMILE_DOUBT_A_DEGREE = 5.0, 0.5  # a bowed head feigns a smile most of all
+# Seconds: of neutral frames that rest averages over, that the first one counts for, and after
+# which a look is no expression but how this face is built.
+REST_MEMORY, FIRST_LOOK, LONGEST_EXPRESSION = 10.0, 8.0, 15.0
+_ALONE = np.eye(len(REGIONS), dtype=np.float32)
+
+
+def look_of(observation: Observation) -> np.ndarray:
+    """Each region's features, followed by the head's tilt."""
+    look = np.empty((len(REGIONS), observation.features.shape[1] + 2), np.float32)
+    look[:, :-2], look[:, -2:] = observation.features, tilt_of(to_rotation(observation.pose))
+    return look
 
 
 class ExpressionRecogniser:
     def __init__(self, settings: ExpressionSettings, classifier: Classifier) -> None:
         self.probabilities = NOTHING
         self._classifier, self._episodes = classifier, Episodes(settings)
-        self._rest: Rest | None = None
-        self._states: np.ndarray | None = None
+        self._states = RegionStates(classifier.fade)
+        self._rest: Baseline | None = None
         self._judged: Observation | None = None
-        self._steady_from = self._neutral_at = -math.inf
+        self._inferred: dict[str, dict[str, float]] | None = None
+        self._steady_from = -math.inf
 
     @property
     def expression(self) -> str | None:
@@ -44,39 +53,37 @@ class ExpressionRecogniser:
     def update(self, observation: Observation, talking: float = 0.0) -> list[Finding]:
         last, t = self._judged or observation, observation.t
         dt = t - last.t
-        interval = CALM_INTERVAL if self.probabilities[NEUTRAL] > CALM else INTERVAL
         if observation.take != last.take:
-            self._rest = None
-            self._episodes.forget_face()
+            self._rest, self._states = None, RegionStates(self._classifier.fade)
         elif observation.hidden != last.hidden:
             self._steady_from = t + SETTLING
         elif self._judged and (
-            dt < interval or (observation.features is last.features and not all(last.hidden))
+            (observation.features is last.features and not all(last.hidden))
+            or dt < (CALM_INTERVAL if self.probabilities[NEUTRAL] > CALM else INTERVAL)
         ):
             return []
-        share = 1 - math.exp(-dt / SMOOTHING) if self._judged else 1
-        posterior = self._classify(observation, dt)
-        self.probabilities = self.probabilities + share * (posterior - self.probabilities)
-        self._judged = observation
-        return self._episodes.update(self.probabilities.tolist(), t, dt, t >= self._steady_from)
+        self.probabilities, self._judged = self._classify(observation, dt), observation
+        self._inferred, steady = None, t >= self._steady_from
+        return self._episodes.update(self.probabilities.tolist(), t, dt, steady, talking)
 
     def retune(self, settings: ExpressionSettings) -> None:
         self._episodes.retune(settings)
 
     def inferred(self) -> dict[str, dict[str, float]]:
         """For each hidden region, what the state that the others imply for it looks like."""
-        if self._judged is None or self._states is None or not any(self._judged.hidden):
+        if self._inferred is None:
+            self._inferred = self._infer(self._judged.hidden if self._judged else ())
+        return self._inferred
+
+    def _infer(self, hidden: tuple[bool, ...]) -> dict[str, dict[str, float]]:
+        if not any(hidden) or hidden.count(False) < MIN_VISIBLE:
             return {}
-        hidden = np.array(self._judged.hidden)
-        states = self._classifier.infer(self._states, np.float32(1) - hidden).states
-        alone = np.eye(len(REGIONS), dtype=np.float32)
+        states = self._classifier.infer(self._states.values, self._states.weights).states
         return {
-            REGIONS[region]: dict(
-                zip(
-                    CLASSES, self._classifier.posterior(states, alone[region]).tolist(), strict=True
-                )
+            name: dict(
+                zip(CLASSES, self._classifier.posterior(states, alone).tolist(), strict=True)
             )
-            for region in np.flatnonzero(hidden)
+            for name, alone in itertools.compress(zip(REGIONS, _ALONE, strict=True), hidden)
         }
 
     def finish(self) -> list[Finding]:
@@ -84,23 +91,15 @@ class ExpressionRecogniser:
 
     def _classify(self, observation: Observation, dt: float) -> np.ndarray:
         if observation.hidden.count(False) < MIN_VISIBLE:
+            self._states.forget(dt)
             return NOTHING
-        features, visible = observation.features, 1 - np.array(observation.hidden, np.float32)
-        aim = np.array(observation.pose[:2])
+        look = look_of(observation)
+        visible = ~np.array(observation.hidden)[:, None]
         if self._rest is None:
-            self._rest, self._neutral_at = Rest(features, aim), observation.t
-        self._rest.meet(features, visible)
-        states = self._classifier.states(features, self._rest.features, observation.travel)
-        self._states = states
-        posterior = self._classifier.posterior(states, visible)
-        doubt = np.maximum(abs(aim - self._rest.aim) - FREE_TURN, 0) @ DOUBT_A_DEGREE
-        posterior[NEUTRAL] *= math.exp(min(doubt, MOST_DOUBT))
-        bowed = max(self._rest.aim[1] - aim[1] - FREE_BOW, 0)
-        posterior[HAPPINESS] *= math.exp(-SMILE_DOUBT_A_DEGREE * bowed)
-        posterior /= posterior.sum()
-        neutral = float(posterior[NEUTRAL])
-        if neutral > 0.5:
-            self._neutral_at = observation.t
-        lasting = observation.t - self._neutral_at > LONGEST_EXPRESSION
-        self._rest.learn(features, aim, visible, 1.0 if lasting else neutral, dt)
+            self._rest = Baseline(look, REST_MEMORY, LONGEST_EXPRESSION, FIRST_LOOK)
+        change = self._rest.change(look, visible)
+        seen = self._classifier.states(evidence(look, change, observation.travel))
+        self._states.update(seen, observation, dt, 1 - float(self.probabilities[NEUTRAL]))
+        posterior = self._classifier.posterior(self._states.values, self._states.weights)
+        self._rest.learn(look, float(posterior[NEUTRAL]) ** 4, dt, visible)
         return posterior

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.face.geometry import REGIONS
-from mien.face.observation import MOTION_PARAMETERS
 
 PARTS = ("head", *REGIONS)
 
@@ -51,16 +50,21 @@ def describe(motion: np.ndarray) -> dict[str, dict[str, float]]:
 
 
 def rates_of(parameters: list[float]) -> dict[str, float]:
-    _, a1, a2, _, a4, a5, *_ = parameters
-    named = dict(zip(MOTION_PARAMETERS, parameters, strict=True))
-    return {**named, "div": a1 + a5, "curl": a4 - a2, "def": a1 - a5}
+    a0, a1, a2, a3, a4, a5, p0, p1, c = parameters
+    rates = {"a0": a0, "a1": a1, "a2": a2, "a3": a3, "a4": a4, "a5": a5, "p0": p0, "p1": p1, "c": c}
+    rates["div"], rates["curl"], rates["def"] = a1 + a5, a4 - a2, a1 - a5
+    return rates
 
 
 def predicates(motion: np.ndarray) -> dict[str, list[str]]:
-    """What each part is doing, given Observation.motion."""
+    return words(describe(motion))
+
+
+def words(described: dict[str, dict[str, float]]) -> dict[str, list[str]]:
+    """What each part is doing, given `describe`'s answer."""
     return {
         part: _words(rates, HEAD_THRESHOLDS if part == "head" else FEATURE_THRESHOLDS)
-        for part, rates in describe(motion).items()
+        for part, rates in described.items()
     }
 
 

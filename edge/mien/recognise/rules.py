@@ -99,6 +99,7 @@ class Episode:
     direction: np.ndarray  # of the actions that began it
     extent: float  # how far they have gone
     peak: float
+    is_reported: bool  # settled as it begins, whatever is disabled later
     ending_for: float = 0.0
     past_apex: bool = False
 
@@ -125,8 +126,8 @@ class RuleRecogniser:
 
     @property
     def expression(self) -> str | None:
-        name = EXPRESSIONS[self._episode.index] if self._episode else None
-        return None if name in self._disabled else name
+        episode = self._episode
+        return EXPRESSIONS[episode.index] if episode and episode.is_reported else None
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -161,7 +162,8 @@ class RuleRecogniser:
         index = max(range(len(EXPRESSIONS)), key=lambda k: (self._held_for[k], self._strengths[k]))
         speed = float(np.linalg.norm(self._actions))
         extent, confidence = speed * self._held_for[index], _confidence(self._strengths[index])
-        self._episode = Episode(index, t, t, t, confidence, self._actions / speed, extent, extent)
+        direction, is_reported = self._actions / speed, EXPRESSIONS[index] not in self._disabled
+        self._episode = Episode(index, t, t, t, confidence, direction, extent, extent, is_reported)
         return self._report("begin")
 
     def _continue(self, episode: Episode, observation: Observation, dt: float) -> list[Finding]:
