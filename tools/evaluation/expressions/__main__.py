@@ -8,94 +8,96 @@ from __future__ import annotations
 import argparse
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from mien.errors import MienError
-from mien.face.observation import Observation
-from mien.recognise.classifier import Classifier
 from mien.recognise.settings import ExpressionSettings
 from tools import corpus
-from tools.evaluation.expressions import agreement, covers, portraits, scores, stream
+from tools.evaluation.expressions import agreement, covers, curve, scores, stills, stream, timing
+from tools.evaluation.expressions.conditions import CARDS, COPIES, banded
 from tools.evaluation.expressions.study import Study
+from tools.evaluation.replays import read
 from tools.markdown import table
-from tools.training import crops
-from tools.training.strength import RESTING_STRENGTH
 
-CONDITIONS = ("posed", "genuine", "sway", "15fps", "80px")
+NO_EXPRESSION = ("held_poses", "turn_at_start", "eyes_shut", "long_blink", "pucker")
+
+
+def quiet(study: Study) -> str:
+    rows: list[list[object]] = []
+    for name in ("talk", "speech"):
+        scored = study.scored(name)
+        false = [episode.name for pair in scored for episode in scores.false_episodes(*pair)]
+        rows.append([name, f"{sum(run.seconds for _, run in scored) / 60:.1f}", len(false)])
+    moves = [study.shipped.run(read(study.data / f"moves/{name}.mp4")) for name in NO_EXPRESSION]
+    webcam = list(read(study.data / "everyday/webcam_short.mp4"))
+    others = {"moves": moves, "webcam, lamp bands": [study.shipped.run(banded(webcam))]}
+    for name, runs in others.items():
+        minutes = sum(run.seconds for run in runs) / 60
+        rows.append([name, f"{minutes:.1f}", sum(len(run.episodes) for run in runs)])
+    return table(["", "minutes", "false episodes"], rows)
 
 
 def choices(study: Study) -> str:
-    rows = [
-        [c, len(study.recordings(c)), scores.forced_choice(study.scored(c))] for c in CONDITIONS
-    ]
+    parts = {name: study.scored(name) for name in ("posed", "genuine")}
+    rows = [[name, len(scored), scores.forced_choice(scored)] for name, scored in parts.items()]
     return table(["clips", "number", "forced choice"], rows)
 
 
-def _summary(study: Study, **how: object) -> list[str]:
-    posed, speech = (study.scored(name, **how) for name in ("posed", "speech"))  # type: ignore[arg-type]
-    figures = (scores.forced_choice, scores.success, scores.accuracy)
-    return [*(figure(posed) for figure in figures), scores.false_rate(speech)]
+def copies(study: Study) -> str:
+    """Whether the longest episode has the same name as in the original, or neither has one."""
+    study.replay("posed", *COPIES)
+    original, rows = {clip: run.name for clip, run in study.scored("posed")}, []
+    for name in COPIES:
+        same = [(clip, run.name == original[clip]) for clip, run in study.scored(name)]
+        smiles = [pair for pair in same if original[pair[0]] == "happiness"]
+        shares = (scores.percent((c.person, hit) for c, hit in part) for part in (same, smiles))
+        rows.append([name, *shares, scores.success(study.scored(name))])
+    return table(["copy", "same episode", "of smiles", "success"], rows)
 
 
-def _without_motion(observation: Observation) -> Observation:
-    return replace(observation, travel=np.zeros_like(observation.travel))
+def messages(study: Study) -> str:
+    rows = []
+    for name, control in (("with", ""), ("without", corpus.WITHOUT_MESSAGES)):
+        false = f"{scores.false_a_minute(study.scored('talk', control=control)):.2f}"
+        for condition in ("posed", *CARDS):
+            scored = study.scored(condition, control=control)
+            figures = scores.forced_choice, scores.log_loss, scores.success, scores.wrong
+            cells = (figure(scored).split()[0] for figure in figures)
+            rows.append([condition.replace("posed", "nothing"), name, *cells, false])
+            false = ""
+    head = ["covered", "messages", "forced choice", "log loss", "success", "wrong", "false on talk"]
+    return table(head, sorted(rows, key=lambda row: (row[0] != "nothing", row[0])))
 
 
-class _WithoutChange(Classifier):
-    def states(self, features: np.ndarray, rest: np.ndarray, travel: np.ndarray) -> np.ndarray:
-        return super().states(features, features, travel)
-
-
-def recognisers(study: Study) -> str:
-    settings = {
-        "default": ExpressionSettings(),
-        "sensitivity 0.2": ExpressionSettings(sensitivity=0.2),
-        "sensitivity 0.8": ExpressionSettings(sensitivity=0.8),
-        "rules": ExpressionSettings(recogniser="rules"),
-    }
-    rows = [[name, *_summary(study, settings=own)] for name, own in settings.items()]
-    rows.append(["motion withheld", *_summary(study, alter=_without_motion)])
-    rows.append(["change from rest withheld", *_summary(study, classifier=_WithoutChange)])
-    head = ["", "forced choice", "success", "accuracy", "false a minute on speech"]
-    return table(head, rows)
-
-
-def delay(study: Study) -> str:
-    """From the frame that has moved a quarter of the way to the apex, by the model labels."""
-    labelled = {c.recording: c for c in crops.load(study.recordings("posed"), study.cache)}
-    delays = []
-    for (clip, run), (_, seen) in zip(study.scored("posed"), study.seen("posed"), strict=True):
-        labels = labelled.get(clip)
-        if clip.clear and scores.is_success(clip, run) and labels and labels.resting[0]:
-            after = int(np.argmax(labels.strength >= RESTING_STRENGTH))
-            times = [seen[frame][0] for frame in labels.frames[after - 1 : after + 1]]
-            onset = np.interp(RESTING_STRENGTH, labels.strength[after - 1 : after + 1], times)
-            delays.append(next(e.begin for e in run.episodes if e.name == clip.label) - onset)
-    quartiles = [f"{1000 * value:.0f} ms" for value in np.quantile(delays, [0.25, 0.5, 0.75])]
-    head = ["episodes", "lower quartile", "median", "upper quartile"]
-    return table(head, [[len(delays), *quartiles]])
+def rules(study: Study) -> str:
+    settings = ExpressionSettings(recogniser="rules")
+    posed, talk = (study.scored(name, settings) for name in ("posed", "talk"))
+    row = [scores.forced_choice(posed), scores.success(posed), f"{scores.false_a_minute(talk):.1f}"]
+    return table(["forced choice", "success", "false a minute on talk"], [row])
 
 
 SECTIONS: dict[str, Callable[[Study], str]] = {
+    "quiet": quiet,
+    "curve": curve.report,
+    "stills": stills.report,
+    "episodes": lambda study: scores.episodes(study.scored("posed")),
     "choice": choices,
     "confusion": lambda study: scores.confusion(study.scored("posed")),
-    "episodes": lambda study: scores.episodes(study.scored("posed")),
-    "recognisers": recognisers,
     "calibration": lambda study: scores.calibration(study.scored("posed")),
-    "delay": delay,
-    "covers": covers.report,
+    "timing": timing.report,
+    "cards": covers.cards,
+    "hand": covers.late_hand,
+    "copies": copies,
+    "messages": messages,
     "sampler": agreement.report,
-    "portraits": portraits.report,
+    "rules": rules,
     "stream": stream.report,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m tools.evaluation.expressions", description=__doc__)
-    parser.add_argument("data", type=Path, help="holds pedfe/, speech/ and portraits/")
+    parser.add_argument("data", type=Path, help="laid out as docs/data.md says")
     parser.add_argument("--cache", type=Path, default=Path(".cache"))
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--folds", nargs="+", type=int, default=range(corpus.FOLDS))

@@ -19,6 +19,7 @@ from mien.recognise.classifier import Classifier
 from mien.recognise.expressions import ExpressionRecogniser
 from mien.recognise.rules import RuleRecogniser
 from mien.recognise.settings import ExpressionSettings
+from mien.recognise.talking import Talking
 from mien.source.frame import Frame
 
 Seen = list[tuple[float, Observation | None]]
@@ -45,8 +46,10 @@ class Run:
         return EXPRESSIONS[six.argmax()] if six.any() else None
 
     @property
-    def longest(self) -> Episode | None:
-        return max(self.episodes, key=lambda episode: episode.end - episode.begin, default=None)
+    def name(self) -> str | None:
+        """Of the longest episode."""
+        longest = max(self.episodes, key=lambda episode: episode.end - episode.begin, default=None)
+        return longest.name if longest else None
 
     def note(self, findings: list[Finding], t: float) -> None:
         for finding in findings:
@@ -56,26 +59,29 @@ class Run:
 
 
 def judge(seen: Seen, settings: ExpressionSettings, classifier: Classifier) -> Run:
-    run, face = Run(), None
+    run, face, talking = Run(), None, Talking()
     recogniser: RuleRecogniser | ExpressionRecogniser = RuleRecogniser(settings)
     for t, observation in [*seen, (seen[-1][0], None)]:
         if (observation and observation.face) != face:
             run.note(recogniser.finish(), t)
-            face = observation.face if observation else None
+            face, talking = observation.face if observation else None, Talking()
             rules = settings.recogniser == "rules"
             recogniser = (
                 RuleRecogniser(settings) if rules else ExpressionRecogniser(settings, classifier)
             )
         if observation:
-            run.note(recogniser.update(observation), t)
+            for own in (*observation.earlier, observation):
+                talking.update(own)
+                run.note(recogniser.update(own, talking.level), t)
             run.total += recogniser.probabilities
         run.seconds = t
     return run
 
 
 class Pipeline:
-    def __init__(self, model: Path | None) -> None:
-        self._scene, self.classifier = Scene(FaceSettings(), model), Classifier(model)
+    def __init__(self, model: Path | None, live_only: bool = True) -> None:
+        self._scene = Scene(FaceSettings(live_only=live_only), model)
+        self.classifier = Classifier(model)
 
     def observe(self, frames: Iterable[Frame]) -> Seen:
         self._scene.reset()

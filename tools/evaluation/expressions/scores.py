@@ -9,11 +9,12 @@ import numpy as np
 
 from mien.events import EXPRESSIONS
 from tools.corpus import Recording
-from tools.evaluation.expressions.runs import Run
+from tools.evaluation.expressions.runs import Episode, Run
 from tools.markdown import table
 
 Scored = list[tuple[Recording, Run]]
 RESAMPLES = 2000
+SLACK = 0.5  # seconds
 
 
 def mean_with_interval(values: Iterable[tuple[str, float]]) -> tuple[float, float, float]:
@@ -46,7 +47,7 @@ def confusion(scored: Scored) -> str:
 
 
 def is_success(clip: Recording, run: Run) -> bool:
-    return run.longest is not None and run.longest.name == clip.label
+    return run.name == clip.label
 
 
 def _insertions(run: Run) -> int:
@@ -78,13 +79,35 @@ def episodes(scored: Scored) -> str:
     return table(head, rows)
 
 
-def false_rate(scored: Scored) -> str:
-    """Episodes a minute, averaged over people."""
-    totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
-    for clip, run in scored:
-        totals[clip.person] += len(run.episodes), run.seconds / 60
-    mean, low, high = mean_with_interval((person, a / b) for person, (a, b) in totals.items())
-    return f"{mean:.2f} ({low:.2f} to {high:.2f})"
+def wrong(scored: Scored) -> str:
+    return percent(
+        (clip.person, run.name not in (None, clip.label)) for clip, run in scored if clip.clear
+    )
+
+
+def log_loss(scored: Scored) -> str:
+    """Of the clip's label among the six, by the summed probabilities."""
+    sixes = [(clip, run.total[: len(EXPRESSIONS)] + 1e-9) for clip, run in scored]
+    losses = [-np.log(six[EXPRESSIONS.index(clip.label)] / six.sum()) for clip, six in sixes]
+    return f"{np.mean(losses):.3f}"
+
+
+def false_episodes(clip: Recording, run: Run) -> list[Episode]:
+    """In talk, all but the smiles that come near a labelled one."""
+    return [
+        episode
+        for episode in run.episodes
+        if episode.name != "happiness"
+        or not any(
+            start - SLACK <= episode.end and episode.begin <= end + SLACK
+            for start, end in clip.smiles
+        )
+    ]
+
+
+def false_a_minute(scored: Scored) -> float:
+    false = sum(len(false_episodes(clip, run)) for clip, run in scored)
+    return 60 * false / sum(run.seconds for _, run in scored)
 
 
 def calibration(scored: Scored) -> str:

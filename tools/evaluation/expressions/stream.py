@@ -17,6 +17,7 @@ from tools.corpus import Recording
 from tools.evaluation.expressions import scores
 from tools.evaluation.expressions.runs import Run
 from tools.evaluation.expressions.study import Study
+from tools.evaluation.replays import read
 from tools.markdown import table
 
 FPS = 30
@@ -44,7 +45,7 @@ def _programme(study: Study, fold: int) -> list[Act]:
         own = [clip for clip in clear if clip.person == person]
         chosen = [own[index] for index in rng.permutation(len(own))[:CLIPS_A_VISIT]]
         for clip in (*chosen, speech[rng.integers(len(speech))]):
-            images = [_centred(image) for image, _ in study.conditions.frames(clip, "still")]
+            images = [_centred(image) for image, _ in read(clip.path)]
             images = images[:1] * REST + images
             acts.append((clip, images + images[::-1]))
             if sum(len(images) for _, images in acts) >= PROGRAMME:
