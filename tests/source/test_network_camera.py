@@ -28,6 +28,7 @@ from tests.support.mjpeg_camera import MjpegCamera
 from tests.support.programs import require
 from tools.appliance.rtsp_server import QUIET_FFMPEG, RtspServer
 
+pytestmark = pytest.mark.filterwarnings("error:The demuxer did not use")
 PASSWORD = "hunter2#@!"
 LOGIN = f"admin:{PASSWORD}"
 PATIENCE = 20  # seconds, for a busy machine

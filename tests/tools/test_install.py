@@ -195,7 +195,9 @@ def test_any_text_stays_one_value(value, before):
 
 
 def test_the_guide_uses_only_options_that_exist(tmp_path):
-    guide = (REPOSITORY / "docs/pi-setup.md").read_text()
+    guide = "".join(
+        (REPOSITORY / f"docs/{page}.md").read_text() for page in ("pi-setup", "cameras")
+    )
     commands = re.findall(r"sudo (?:tools/install.sh|mien-install)([^`\n]*)", guide)
     assert len(commands) > 5
     for options in commands:  # the refusal comes only after the options have been accepted

@@ -6,9 +6,9 @@ import argparse
 import os
 from pathlib import Path
 
-from tools.appliance import arm64, install, roots, trixie
+from tools.appliance import arm64, image, install, roots, trixie
 
-CHECKS = {"install": install, "trixie": trixie, "arm64": arm64}
+CHECKS = {"install": install, "trixie": trixie, "arm64": arm64, "image": image}
 
 
 def main() -> None:

@@ -124,7 +124,7 @@ def fresh(cache: Path, suite: str) -> Iterator[Container]:
         container = Container(Path(folder, "root"), cache)
         roots.output("cp", "-a", roots.lite(cache, suite), container.root)
         shutil.copytree(roots.wheels(cache, suite), container.path("/srv/wheels"))
-        container.write("/etc/pip.conf", "[global]\nno-index = true\nfind-links = /srv/wheels\n")
+        container.write("/etc/pip.conf", roots.OFFLINE_PIP)
         container.write("/etc/apt/apt.conf.d/offline", 'Acquire::Retries "0";\n')
         container.write("/etc/hostname", "raspberrypi\n")
         container.write("/etc/hosts", "127.0.0.1 localhost raspberrypi\n")

@@ -18,6 +18,7 @@ PYTHONS = {"bookworm": "3.11", "trixie": "3.13"}
 LITE = "systemd,systemd-sysv,dbus,udev,python3,python3-venv,build-essential,ca-certificates"
 # What the installer and the checks ask apt for. The containers have no network.
 DOWNLOADS = "python3-dev python3-numpy python3-venv mosquitto mosquitto-clients"
+OFFLINE_PIP = "[global]\nno-index = true\nfind-links = /srv/wheels\n"
 OPENCV_FOR_NUMPY_1 = "opencv-python-headless<4.12"
 
 
@@ -72,6 +73,16 @@ def lite(cache: Path, suite: str) -> Path:
     options += ["--skip=cleanup/apt/cache", "--aptopt=APT::Install-Recommends false"]
     options += [f'--customize-hook=chroot "$1" {hook}' for hook in hooks]
     return _kept(cache / suite, lambda root: _bootstrap(root, suites, *options))
+
+
+def slim(cache: Path) -> Path:
+    """A stand-in for the image debian:trixie-slim, whose pip finds wheels in /srv/wheels."""
+
+    def build(root: Path) -> None:
+        _bootstrap(root, ["trixie"], "--variant=minbase")
+        (root / "etc/pip.conf").write_text(OFFLINE_PIP)
+
+    return _kept(cache / "slim", build)
 
 
 def wheels(cache: Path, suite: str) -> Path:

@@ -24,16 +24,15 @@ MAX_BACKLOG = 0.5  # seconds of unread video, past which a key frame replaces it
 MAX_BYTES = 32 * 2**20  # of unread video, which a stream with no key frames could otherwise grow
 CHECK_NETWORK = "check the camera and the network"
 
-_OPTIONS = {
-    # Probing would hold back seconds of video to learn what the decoder finds by itself.
-    "probesize": "32",
-    "analyzeduration": "1",
-    "fpsprobesize": "0",
+# Probing would hold back seconds of video to learn what the decoder finds by itself.
+_NO_PROBING = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
+_RTSP = {
     "rtsp_transport": "tcp",  # over UDP, a lost packet smears the face until the next key frame
     "allowed_media_types": "video",  # a camera's microphone is never asked for
-    "http_proxy": "",  # or the environment's proxy would be sent the login and the pictures
-    "tls_verify": "0",  # cameras sign their own certificates
 }
+_HTTP = {"http_proxy": ""}  # or the environment's proxy would see the login and the pictures
+_TLS = {"tls_verify": "0"}  # cameras sign their own certificates
+_OPTIONS = {"rtsp": _RTSP, "rtsps": _RTSP | _TLS, "http": _HTTP, "https": _HTTP | _TLS}
 _LOGIN = "the login was refused; check the user and the password"
 _NO_ANSWER = f"no answer; {CHECK_NETWORK}"
 _CLOSED = f"the stream has ended or the connection was closed; {CHECK_NETWORK}"
@@ -126,7 +125,7 @@ class Link:
         return av.open(
             self._address.url(),
             format="rtsp" if self._address.is_rtsp else "mpjpeg",
-            container_options=_OPTIONS,
+            container_options=_NO_PROBING | _OPTIONS[self._address.scheme],
             timeout=(OPEN_TIMEOUT, READ_TIMEOUT),
             **ANY_TAGS,
         )
