@@ -107,6 +107,7 @@ def home_assistant(python: str, folder: str, mqtt: MqttSettings) -> Iterator[Hom
 
 @contextmanager
 def scripted_device(mqtt: MqttSettings) -> Iterator[Publisher]:
+    publisher: Publisher
     listener = SimpleNamespace(switch=lambda on: publisher.set_enabled(on) or True)
     publisher = Publisher(mqtt, "desk", listener=listener)
     publisher.announce(MOVES)

@@ -283,7 +283,7 @@ def _publish_packet(topic: bytes, payload: bytes) -> bytes:
 
 
 def wait(links: list[Connection], timeout: float, bell: socket.socket | None = None) -> None:
-    """Until one of the connections has work to do, or `bell` can be read."""
+    """Until one of the connections has work to do, or `bell` rings."""
     readers: list[Any] = [bell] if bell else []
     writers = []
     for client in (link._client for link in links):
@@ -294,7 +294,8 @@ def wait(links: list[Connection], timeout: float, bell: socket.socket | None = N
         if client.want_write():
             writers.append(end)
     with suppress(OSError, ValueError):  # `ping` found it broken and closed it
-        select.select(readers, writers, [], timeout)
+        if bell in select.select(readers, writers, [], timeout)[0] and bell:
+            bell.recv(4096)
 
 
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:

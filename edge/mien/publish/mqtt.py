@@ -288,8 +288,6 @@ class Publisher:
         wait(links, min(max(deadline - time.monotonic(), 0), IDLE_WAKE), self._bell)
         if time.monotonic() >= deadline:  # before reading, which would release a late event
             raise link.silent()
-        with suppress(BlockingIOError):
-            self._bell.recv(4096)
         link.work()
         self._take_in(link)
         if commands:
