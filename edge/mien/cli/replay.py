@@ -18,6 +18,7 @@ from mien import assets
 from mien.cli import print_error, settings_file
 from mien.errors import MienError
 from mien.extras import needing_extra
+from mien.recognise.moves import check_folder
 from mien.replay.event_tables import EpisodesTable, EventsTable
 from mien.replay.expectation import DEFAULT_TOLERANCE, Expectation
 from mien.replay.frames import FramesTable
@@ -72,6 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_numbers(args)
     settings, clips = _chosen_settings(args), find_clips(args.clips)
+    check_folder(settings)
     _check_paths(args, settings, clips)
     expectation = _expectation(args, settings, clips)
     with ExitStack() as stack:

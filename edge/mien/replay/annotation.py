@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -51,10 +51,16 @@ def annotate(image: np.ndarray, step: Step, recent: Sequence[Event]) -> None:
     _draw_panel(Canvas(image[:, width:], palette.PANEL), step, recent)
 
 
+def _strip(height: int) -> Canvas:
+    """An empty piece of the panel."""
+    canvas = Canvas(np.empty((height, PANEL_WIDTH, 3), np.uint8), palette.PANEL)
+    canvas.box(0, 0, PANEL_WIDTH, height, palette.PANEL)
+    return canvas
+
+
 @cache
 def _empty_panel() -> np.ndarray:
-    panel = Canvas(np.empty((HEIGHT, PANEL_WIDTH, 3), np.uint8), palette.PANEL)
-    panel.box(0, 0, PANEL_WIDTH, HEIGHT, palette.PANEL)
+    panel = _strip(HEIGHT)
     sections = {"PROBABILITY": PROBABILITIES_TOP, "MOTION": PREDICATES_TOP, "EVENTS": EVENTS_TOP}
     for title, top in sections.items():
         panel.box(MARGIN, top, RIGHT - MARGIN, 1, palette.LINE)
@@ -108,11 +114,14 @@ def _draw_panel(canvas: Canvas, step: Step, recent: Sequence[Event]) -> None:
     canvas.text(seconds, RIGHT - width, 10, palette.MUTED, align="right")
     if step.faces:
         _draw_headline(canvas, step.faces[0])
-        _draw_probabilities(canvas, step.faces[0].probabilities)
+        odds = step.faces[0].probabilities
+        bars = _probabilities(tuple(round(odds[name], 2) for name in CLASSES))
+        canvas.paste(bars, 0, PROBABILITIES_TOP + FIRST_ROW)
         _draw_predicates(canvas, step.faces[0])
     else:
         canvas.text("no face", MARGIN, 26, palette.MUTED, 26)
-    _draw_events(canvas, recent, step.t)
+    newest_first = tuple((event, step.t - event.t < FRESH) for event in reversed(recent))
+    canvas.paste(_events(newest_first), 0, EVENTS_TOP + FIRST_ROW)
 
 
 def _draw_headline(canvas: Canvas, face: FaceReport) -> None:
@@ -125,15 +134,16 @@ def _draw_headline(canvas: Canvas, face: FaceReport) -> None:
         canvas.text(f"{len(face.occluded)} covered", RIGHT, 62, palette.COVERED, align="right")
 
 
-def _draw_probabilities(canvas: Canvas, probabilities: dict[str, float]) -> None:
-    length, best = RIGHT - COLUMN - 40, _likeliest(probabilities)
-    for row, name in enumerate(CLASSES):
-        y, probability = PROBABILITIES_TOP + FIRST_ROW + row * ROW, probabilities[name]
-        ink, colour = palette.TEXT if name == best else palette.MUTED, palette.CLASS_COLOURS[name]
+@lru_cache(maxsize=8)
+def _probabilities(probabilities: tuple[float, ...]) -> np.ndarray:
+    canvas, length = _strip(len(CLASSES) * ROW), RIGHT - COLUMN - 40
+    for row, (name, probability) in enumerate(zip(CLASSES, probabilities, strict=True)):
+        ink = palette.TEXT if probability == max(probabilities) else palette.MUTED
+        y, colour = row * ROW, palette.CLASS_COLOURS[name]
         canvas.text(name, MARGIN, y, ink)
-        filled = round(length * round(probability, 2))
-        canvas.bar(COLUMN, y + 5, length, filled, colour, palette.LINE)
+        canvas.bar(COLUMN, y + 5, length, round(length * probability), colour, palette.LINE)
         canvas.text(f"{probability:.0%}", RIGHT, y, ink, align="right")
+    return canvas.image
 
 
 def _draw_predicates(canvas: Canvas, face: FaceReport) -> None:
@@ -156,10 +166,12 @@ def _draw_predicates(canvas: Canvas, face: FaceReport) -> None:
             x += canvas.text(whole, x, y, palette.TEXT)
 
 
-def _draw_events(canvas: Canvas, recent: Sequence[Event], t: float) -> None:
-    for row, event in enumerate(reversed(recent)):
-        y = EVENTS_TOP + FIRST_ROW + row * ROW
-        ink = palette.TEXT if t - event.t < FRESH else palette.MUTED
+@lru_cache(maxsize=1)
+def _events(events: tuple[tuple[Event, bool], ...]) -> np.ndarray:
+    """Each comes with whether it is fresh."""
+    canvas = _strip(EVENT_ROWS * ROW)
+    for row, (event, fresh) in enumerate(events):
+        y, ink = row * ROW, palette.TEXT if fresh else palette.MUTED
         colour = palette.event_colour(event.kind, event.event_type)
         whose = f", face {event.face}" if event.face > 1 else ""
         name = " ".join(filter(None, (event.event_type, event.phase))) + whose
@@ -167,6 +179,7 @@ def _draw_events(canvas: Canvas, recent: Sequence[Event], t: float) -> None:
         canvas.bar(COLUMN - 12, y + 5, 6, 6, colour, colour)
         canvas.text(shortened(name, RIGHT - COLUMN - 36), COLUMN, y, ink)
         canvas.text(f"{event.confidence:.0%}", RIGHT, y, ink, align="right")
+    return canvas.image
 
 
 def _likeliest(probabilities: dict[str, float]) -> str:

@@ -37,7 +37,7 @@ class Canvas:
     ) -> int:
         """`y` is the top of the line. Returns the width."""
         tile = _text(words, size, colour, self._background)
-        self._paste(tile, x - tile.shape[1] if align == "right" else x, y)
+        self.paste(tile, x - tile.shape[1] if align == "right" else x, y)
         return int(tile.shape[1])
 
     def label(self, words: str, x: int, y: int, colour: str, size: int = SIZE) -> None:
@@ -45,7 +45,7 @@ class Canvas:
         tile = _text(words, size, self._background, colour, padding=size // 3)
         height, width = tile.shape[:2]
         left = min(x - width // 2, self.image.shape[1] - width)
-        self._paste(tile, max(left, 0), max(min(y, self.image.shape[0] - height), 0))
+        self.paste(tile, max(left, 0), max(min(y, self.image.shape[0] - height), 0))
 
     def box(self, x: int, y: int, width: int, height: int, colour: str) -> None:
         if width > 0:
@@ -53,7 +53,7 @@ class Canvas:
 
     def bar(self, x: int, y: int, length: int, filled: int, colour: str, track: str) -> None:
         """With round ends."""
-        self._paste(_bar(length, filled, colour, track, self._background), x, y)
+        self.paste(_bar(length, filled, colour, track, self._background), x, y)
 
     def lines(self, shapes: Sequence[np.ndarray], colour: str, closed: bool, width: int) -> None:
         """The shapes are as `fixed` gives them."""
@@ -70,7 +70,7 @@ class Canvas:
                 cv2.fillPoly(filled, [shape - corner], _bgr(colour), cv2.LINE_8, SHIFT)
             cv2.addWeighted(filled, opacity, target, 1 - opacity, 0, target)
 
-    def _paste(self, tile: np.ndarray, x: int, y: int) -> None:
+    def paste(self, tile: np.ndarray, x: int, y: int) -> None:
         if x < 0 or y < 0:
             tile, x, y = tile[max(-y, 0) :, max(-x, 0) :], max(x, 0), max(y, 0)
         target = self.image[y : y + tile.shape[0], x : x + tile.shape[1]]
