@@ -16,6 +16,7 @@ from mien.events import Event
 from mien.replay.annotation import EVENT_ROWS, annotate, blank
 from mien.replay.paths import check_is_no_recording, check_suffix, writing
 from mien.replay.step import Step
+from mien.source.pyav import ANY_TAGS
 
 if TYPE_CHECKING:
     from av.container import OutputContainer
@@ -96,7 +97,7 @@ class OverlayVideo:
 
 def _is_overlay(path: Path) -> bool:
     try:
-        with av.open(os.path.abspath(path), metadata_errors="ignore") as video:
+        with av.open(os.path.abspath(path), **ANY_TAGS) as video:
             return MARK in video.metadata.values()
     except av.FFmpegError:
         return False

@@ -16,6 +16,7 @@ from av.format import Flags
 from av.stream import Disposition
 
 from mien.source.clip_readers import ClipError, Picture, check_is_content, check_size
+from mien.source.pyav import ANY_TAGS
 from mien.source.video_picture import Converter
 
 CONVERT = "convert it with `ffmpeg -i CLIP -c:v libx264 clip.mp4`"
@@ -51,7 +52,7 @@ class VideoFile:
         self._largest = 0  # bytes of a packet
         self._ends: dict[int, float] = {}  # seconds, by stream
         try:  # as an absolute path, no part of the name is taken for a protocol
-            self._container = av.open(os.path.abspath(path), metadata_errors="ignore")
+            self._container = av.open(os.path.abspath(path), **ANY_TAGS)
         except PermissionError:
             raise
         except av.FFmpegError as error:
