@@ -37,7 +37,7 @@ def main() -> None:
 
     received, online, most_online = defaultdict(list), set[str](), 0
     for message in link.received:
-        _, device, name = message.topic.split("/")
+        _, device, name = message.topic.split("/", 2)
         if name in EVENT_TYPES:
             received[device].append(json.loads(message.payload))
         elif name == "status":
