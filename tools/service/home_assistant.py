@@ -107,9 +107,11 @@ def home_assistant(python: str, folder: str, mqtt: MqttSettings) -> Iterator[Hom
 
 @contextmanager
 def scripted_device(mqtt: MqttSettings) -> Iterator[Publisher]:
-    publisher: Publisher
-    listener = SimpleNamespace(switch=lambda on: publisher.set_enabled(on) or True)
-    publisher = Publisher(mqtt, "desk", listener=listener)
+    def switch(on: bool) -> bool:
+        publisher.set_enabled(on)
+        return True
+
+    publisher: Publisher = Publisher(mqtt, "desk", listener=SimpleNamespace(switch=switch))
     publisher.announce(MOVES)
     publisher.set_enabled(True)
     publisher.set_health(HEALTH)
