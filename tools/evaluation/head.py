@@ -1,4 +1,4 @@
-"""Score gestures, pose, actions and presence: python -m tools.evaluation.head DATA"""
+"""Score gestures, actions, taught moves and presence: python -m tools.evaluation.head DATA"""
 
 from __future__ import annotations
 
@@ -6,11 +6,17 @@ import argparse
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from tools.evaluation import blinks, everyday, presence, rendered
+from tools.evaluation import blinks, cursor, everyday, presence, rendered, talk, taught
 from tools.evaluation.replays import Sensors
 
 PARTS: dict[str, Callable[[argparse.Namespace, Sensors], Iterable[str]]] = {
     "rendered": lambda args, sensors: rendered.report(args.data, sensors, args.clips, args.seed),
+    "traces": lambda args, sensors: rendered.report(args.data, sensors, 15, args.seed, real=True),
+    "talk": lambda args, sensors: talk.report(args.data, sensors),
+    "moves": lambda args, sensors: talk.report_moves(args.data, sensors),
+    "taught": lambda args, sensors: taught.report_expressions(args.data, sensors),
+    "one-sided": lambda args, sensors: taught.report_one_sided(args.data, sensors, 8, args.seed),
+    "signals": lambda args, sensors: cursor.report(args.data, sensors),
     "blinks": lambda args, sensors: blinks.report(args.data, sensors, args.blink_labels),
     "everyday": lambda args, sensors: everyday.report(args.data, sensors),
     "presence": lambda args, sensors: presence.report(args.data, sensors),

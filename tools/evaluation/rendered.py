@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from mien.events import SWINGS
 from mien.face.observation import Pose
 from mien.sensor import Sensor
 from tools.evaluation.film import FPS
 from tools.evaluation.replays import Sensors, share
 from tools.evaluation.trials import Trial, trials
 
-SWINGS = ("nod", "shake")
 DEADLINE = 0.5  # seconds after the first full cycle
 AFTERMATH = 0.8  # seconds after a move in which an event still belongs to it
 MAX_YAW = 45.0
@@ -27,6 +27,7 @@ class Score:
         self.false: Counter[str] = Counter()
         self.late = 0
         self.delays: list[float] = []
+        self.latencies: dict[str, list[float]] = defaultdict(list)  # from the move's start
         self.pose_errors: list[np.ndarray] = []
         self.frames = self.visits = self.clips = 0
 
@@ -40,6 +41,8 @@ class Score:
             if move.gesture in SWINGS:
                 groups += ["nods and shakes", f"on {trial.condition} faces"]
             self.made.update(groups)
+            if hit:
+                self.latencies[move.kind].append(hit[0] - start)
             if hit and move.gesture in SWINGS:
                 self.delays.append(hit[0] - start - move.first_cycle)
             if hit and move.gesture in SWINGS and self.delays[-1] > DEADLINE:
@@ -64,6 +67,8 @@ class Score:
         yield f"nods and shakes that came late, and count as missed: {self.late}"
         yield f"precision, nods and shakes: {share(true, true + false)}"
         yield f"median delay after the first full cycle: {np.median(self.delays):+.2f} s"
+        medians = [f"{kind} {np.median(times):.2f}" for kind, times in self.latencies.items()]
+        yield f"median seconds from the start of the move: {', '.join(sorted(medians))}"
         yield f"false gestures: {dict(self.false)}"
         yaw, pitch, roll = np.mean(self.pose_errors, axis=0)
         yield f"mean pose error: yaw {yaw:.1f}, pitch {pitch:.1f}, roll {roll:.1f} degrees"
@@ -85,9 +90,11 @@ def _replay(
     score.clips += 1
 
 
-def report(data: Path, sensors: Sensors, count: int, seed: int) -> Iterable[str]:
+def report(
+    data: Path, sensors: Sensors, count: int, seed: int, real: bool = False
+) -> Iterable[str]:
     scores = {30: Score(), 15: Score()}
-    for trial in trials(data, count, seed):
+    for trial in trials(data, count, seed, real):
         frames = list(trial.frames)
         for fps, score in scores.items():
             _replay(sensors.stranger_to(trial.recording), trial, frames, fps, score)
