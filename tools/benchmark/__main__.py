@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 
 from tools import peer
-from tools.benchmark import arm, memory, race, stages, trackers
+from tools.benchmark import arm, memory, race, service, stages, trackers
 from tools.benchmark.native import ROOT
 
 SLOW = "arm"
@@ -25,6 +25,7 @@ def _peer(args: argparse.Namespace) -> race.Peer:
 PARTS: dict[str, Callable[[argparse.Namespace], Iterator[str]]] = {
     "peers": lambda args: race.against_peers(args.data, _peer(args)),
     "views": lambda args: race.other_views(args.data, _peer(args)),
+    "service": lambda args: service.report(args.data, _peer(args)),
     "memory": lambda args: memory.report(args.data),
     "stages": lambda args: stages.report(args.data),
     "tracker": lambda args: trackers.report(args.data),

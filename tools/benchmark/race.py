@@ -44,17 +44,17 @@ def race(peer: Peer, entries: list[tuple[str, Iterable[Frame]]]) -> list[list[An
     """Each contestant's answers to its own frames, which are BGR."""
     answers: list[list[Answer]] = [[] for _ in entries]
     with ExitStack() as stack:
-        lanes = [(stack.enter_context(_start(name, peer)), name, iter(f)) for name, f in entries]
-        while any(turns := [list(_take_turn(*lane)) for lane in lanes]):
+        lanes = [(stack.enter_context(start(name, peer)), name, iter(f)) for name, f in entries]
+        while any(turns := [list(take_turn(*lane)) for lane in lanes]):
             for own, turn in zip(answers, turns, strict=True):
                 own += turn
     return answers
 
 
 @contextmanager
-def _start(name: str, peer: Peer) -> Iterator[subprocess.Popen]:
+def start(name: str, peer: Peer) -> Iterator[subprocess.Popen]:
     """MediaPipe talks a lot, so what a worker says is shown only if it fails."""
-    python = sys.executable if name == "mien" else peer.python
+    python = sys.executable if name.startswith("mien") else peer.python
     command = [str(python), "-m", worker.__name__, name, str(peer.task)]
     pipe = subprocess.PIPE
     with tempfile.TemporaryFile("w+") as log:
@@ -63,12 +63,12 @@ def _start(name: str, peer: Peer) -> Iterator[subprocess.Popen]:
                 yield child
         except (BrokenPipeError, json.JSONDecodeError):
             log.seek(0)
-            raise SystemExit(f"{NAMES[name]} stopped:\n{log.read()}") from None
+            raise SystemExit(f"{name} stopped:\n{log.read()}") from None
 
 
-def _take_turn(child: subprocess.Popen, name: str, frames: Iterator[Frame]) -> Iterator[Answer]:
+def take_turn(child: subprocess.Popen, name: str, frames: Iterator[Frame]) -> Iterator[Answer]:
     assert child.stdin and child.stdout
-    conversion = cv2.COLOR_BGR2GRAY if name == "mien" else cv2.COLOR_BGR2RGB
+    conversion = cv2.COLOR_BGR2GRAY if name.startswith("mien") else cv2.COLOR_BGR2RGB
     turn = [(cv2.cvtColor(image, conversion), t) for image, t in itertools.islice(frames, TURN)]
     for image, t in turn:
         child.stdin.writelines([worker.HEADER.pack(t, *image.shape[:2]), image.data])
@@ -115,33 +115,22 @@ def _decoding(data: Path) -> float:
 
 
 def other_views(data: Path, peer: Peer) -> Iterator[str]:
-    """A larger frame, and an empty room in which the talking face then appears."""
-    arrival = (Frame(image, t + scenes.ROOM_SECONDS) for image, t in scenes.talking(data))
-    tracking, small, large, room = race(
-        peer,
-        [
-            ("landmarker", scenes.talking(data)),
-            ("mien", scenes.talking(data)),
-            ("mien", scenes.talking(data, scenes.FULL_HD)),
-            ("mien", itertools.chain(scenes.empty_room(data), itertools.islice(arrival, 50))),
-        ],
-    )
-    empty, entered = room[:-50], [answer.found for answer in room[-50:]]
-    room_ms, large_ms = cost_of(empty).mean_ms, cost_of(large).mean_ms
+    """Each beside one talking face at 640x480."""
+    views = {
+        "One talking face": ("mien", scenes.talking(data)),
+        "The same at 1920x1080": ("mien", scenes.talking(data, scenes.FULL_HD)),
+        "Four talking faces": ("mien_four", scenes.four_talking(data)),
+        "A still, empty room": ("mien", scenes.empty_room(data)),
+        "A room with a poster": ("mien", scenes.poster(data)),
+        "A room that people cross, facing away": ("mien", scenes.crossed_room(data)),
+        "A room with endless motion": ("mien", scenes.restless_room(data)),
+    }
+    theirs, *ours = race(peer, [("landmarker", scenes.talking(data)), *views.values()])
+    rows, one_face = [], cost_of(ours[0]).mean_ms
+    for name, answers in zip(views, ours, strict=True):
+        ms, seen = cost_of(answers).mean_ms, np.mean([answer.found for answer in answers])
+        share = f"1/{cost_of(theirs).mean_ms / ms:.0f}"
+        rows.append([name, f"{ms:.3f}", f"{ms / one_face:.2f}", share, f"{seen:.0%}"])
     yield table(
-        ["mien", "Mean ms of CPU a frame", "Compared"],
-        [
-            [
-                "Talking face at 1920x1080",
-                f"{large_ms:.2f}",
-                f"{large_ms / cost_of(small).mean_ms:.2f} times that at 640x480",
-            ],
-            [
-                "Still, empty room",
-                f"{room_ms:.3f}",
-                f"1/{cost_of(tracking).mean_ms / room_ms:.0f} of the Landmarker on a face",
-            ],
-        ],
+        ["mien", "ms of CPU a frame", "Of one face", "Of the Landmarker on one", "Faces seen"], rows
     )
-    delay = f"after {entered.index(True) / 25:.2f} s" if any(entered) else "NEVER"
-    yield f"A face that then appears is found {delay}.\n"

@@ -29,6 +29,11 @@ def talking(data: Path, size: tuple[int, int] = VGA) -> Iterator[Frame]:
         yield Frame(_fitted(image, size, SWAY * np.sin(2 * np.pi * SWAY_RATES * t)), t)
 
 
+def four_talking(data: Path) -> Iterator[Frame]:
+    for image, t in talking(data, (VGA[0] // 2, VGA[1] // 2)):
+        yield Frame(np.tile(np.hstack([image, image[:, ::-1]]), (2, 1, 1)), t)
+
+
 def moving(data: Path) -> Iterator[Frame]:
     """Turns, sways and leans at a webcam."""
     frames = itertools.takewhile(lambda f: f.t < 39, _read(data / "everyday/webcam_long.mp4"))
@@ -41,8 +46,42 @@ def covered(_: Path) -> Iterator[Frame]:
 
 
 def empty_room(data: Path) -> Iterator[Frame]:
+    return _noisy(_room(data))
+
+
+def poster(data: Path) -> Iterator[Frame]:
+    face = cv2.resize(next(talking(data)).image, (240, 180), interpolation=cv2.INTER_AREA)
+    return _noisy(_inset(_room(data), face, 60, 80))
+
+
+def crossed_room(data: Path) -> Iterator[Frame]:
+    """The clip has 10 frames a second, and each is shown three times."""
+    frames = itertools.takewhile(lambda f: f.t < 40, _read(data / "everyday/room.mp4"))
+    for image, t in frames:
+        fitted = _fitted(image, VGA)
+        yield from (Frame(fitted, t + k / 30) for k in range(3))
+
+
+def restless_room(data: Path) -> Iterator[Frame]:
+    """A patterned cloth swings across a third of the picture."""
+    room, blotches = _room(data), np.random.default_rng(0).integers(256, size=(12, 8, 3))
+    cloth = cv2.resize(blotches.astype(np.uint8), (160, 240), interpolation=cv2.INTER_CUBIC)
+    for k in range(30 * ROOM_SECONDS):
+        yield Frame(_inset(room, cloth, round(240 + 150 * np.sin(k / 15)), 150), k / 30)
+
+
+def _room(data: Path) -> np.ndarray:
+    return _fitted(next(_read(data / "everyday/room.mp4")).image, VGA)
+
+
+def _inset(picture: np.ndarray, inset: np.ndarray, left: int, top: int) -> np.ndarray:
+    picture = picture.copy()
+    picture[top : top + len(inset), left : left + inset.shape[1]] = inset
+    return picture
+
+
+def _noisy(room: np.ndarray) -> Iterator[Frame]:
     """One picture at 30 fps, with a sensor's noise."""
-    room = _fitted(next(_read(data / "everyday/room.mp4")).image, VGA)
     grain = np.random.default_rng(0).normal(0, ROOM_NOISE, (7, *room.shape))
     pictures = np.clip(room + grain, 0, 255).astype(np.uint8)
     return (Frame(pictures[k % len(pictures)], k / 30) for k in range(30 * ROOM_SECONDS))

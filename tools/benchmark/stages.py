@@ -13,9 +13,8 @@ from mien.face.detector import Detector
 from mien.face.encoder import Encoder
 from mien.face.mesh import Mesh
 from mien.face.tracker import Tracker
-from mien.recognise.actions import ActionRecogniser
+from mien.recognise.controls import Controls
 from mien.recognise.expressions import ExpressionRecogniser
-from mien.recognise.gestures import GestureRecogniser
 from mien.sensor import Sensor
 from mien.source.frame import Frame
 from mien.speed import time_frames
@@ -25,11 +24,10 @@ from tools.markdown import table
 STAGES = {
     "Tracker": (Tracker, "track"),
     "Region encoder": (Encoder, "read"),
-    "Mesh anchor": (Mesh, "measure"),
+    "Mesh": (Mesh, "measure"),
     "Detector": (Detector, "detect"),
     "Classifier and episodes": (ExpressionRecogniser, "update"),
-    "Gestures": (GestureRecogniser, "update"),
-    "Actions": (ActionRecogniser, "update"),
+    "Gestures and actions": (Controls, "update"),
 }
 WHOLE = "All"
 
@@ -42,15 +40,18 @@ class Share(NamedTuple):
 
 
 def measure(frames: Iterable[Frame]) -> dict[str, Share]:
-    """By stage, from the second grey frame on."""
+    """By stage, once there is a face in the grey frames."""
     sensor, frames = Sensor(), iter(frames)
-    sensor.update(*next(frames))
     runs: dict[str, list[float]] = {name: [] for name in STAGES}
     with ExitStack() as stack:
         for name, (owner, method) in STAGES.items():
             stack.enter_context(
                 patch.object(owner, method, _timed(getattr(owner, method), runs[name]))
             )
+        while not sensor.state().present:
+            sensor.update(*next(frames))
+        for own in runs.values():
+            own.clear()
         whole = time_frames(sensor, frames)
     shares = {
         name: Share(sum(own) / len(whole), len(own) / len(whole)) for name, own in runs.items()

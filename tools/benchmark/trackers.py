@@ -96,7 +96,7 @@ def _timed(work: Callable[..., object], *arguments: object) -> float:
 
 def costs(frames: list[Frame], depths: range) -> dict[str | int, float]:
     """Microseconds a frame: ours by depth, OpenCV's by name. OpenCV's get their patches free."""
-    (first,) = Scene(FaceSettings()).update(*frames[0])
+    (first,) = Scene(FaceSettings(live_only=False)).update(*frames[0])
     placements, guide = [], known.tracked(Face(frames[0].image, first.placement), frames[0].image)
     for image, _ in frames[1:]:
         placements.append(guide.placement.copy())
@@ -126,7 +126,7 @@ def costs(frames: list[Frame], depths: range) -> dict[str | int, float]:
 
 
 def report(data: Path) -> Iterator[str]:
-    depths, default = range(1, 5), FaceSettings().pyramid_levels
+    depths, default = range(1, 5), FaceSettings(live_only=False).pyramid_levels
     cost = costs(list(itertools.islice(scenes.grey(scenes.talking(data)), FRAMES)), depths)
     affine = head_cases(AFFINE, DISTANCES), head_cases(AFFINE, DISTANCES, cover=True)
     errors = {default: map(own_errors, affine), "ECC, one affine fit": map(ecc_errors, affine)}

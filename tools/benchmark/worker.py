@@ -21,11 +21,11 @@ HEADER = struct.Struct("dii")  # the frame's time, height and width
 Look = Callable[[np.ndarray, float], object]  # true if there is a face
 
 
-def mien(_: Path) -> Look:
-    from mien import Sensor
+def mien(_: Path, faces: int = 1) -> Look:
+    from mien import FaceSettings, Sensor, Tuning
 
-    sensor = Sensor()
-    return lambda grey, t: (sensor.update(grey, t), sensor.state().present)[1]
+    sensor = Sensor(Tuning(FaceSettings(max_faces=faces)))
+    return lambda grey, t: (sensor.update(grey, t), sensor.state().faces == faces)[1]
 
 
 def landmarker(task: Path) -> Look:
@@ -41,12 +41,17 @@ def face_mesh(_: Path) -> Look:
     return lambda rgb, _: peer.process(rgb).multi_face_landmarks
 
 
-CONTESTANTS = {"mien": mien, "landmarker": landmarker, "face_mesh": face_mesh}
+CONTESTANTS: dict[str, Callable[[Path], Look]] = {
+    "mien": mien,
+    "mien_four": lambda task: mien(task, 4),
+    "landmarker": landmarker,
+    "face_mesh": face_mesh,
+}
 
 
-def peak_megabytes() -> float:
+def peak_megabytes(process: int | str = "self") -> float:
     """getrusage would count the parent's memory from before the exec."""
-    status = Path("/proc/self/status").read_text()
+    status = Path(f"/proc/{process}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
@@ -55,7 +60,7 @@ def serve(name: str, task: Path) -> None:
     look, source = CONTESTANTS[name](task), sys.stdin.buffer
     while header := source.read(HEADER.size):
         t, *shape = HEADER.unpack(header)
-        image = np.empty(shape if name == "mien" else [*shape, 3], np.uint8)
+        image = np.empty(shape if name.startswith("mien") else [*shape, 3], np.uint8)
         source.readinto(image)  # type: ignore[union-attr]
         start = time.process_time()
         found = look(image, t)
