@@ -31,6 +31,7 @@ cdef extern from "tracker.h" nogil:
     const Kernels *mien_fastest_kernels()
     void tracker_init(Tracker *, int levels, const Kernels *)
     void tracker_place(Tracker *, Frame, const double *placement, bint restart)
+    void tracker_nudge(Tracker *, const double *correction)
     void tracker_track(Tracker *, Frame, double dt, unsigned hidden)
 
 
@@ -83,6 +84,11 @@ cdef class Core:
         with nogil:
             tracker_place(&self.tracker, frame, &placement[0, 0], restart or not self.placed)
         self.placed = True
+
+    def nudge(self, const double[:, ::1] correction not None):
+        if correction.shape[0] != 2 or correction.shape[1] != 3:
+            raise ValueError("a correction is a 2x3 matrix")
+        tracker_nudge(&self.tracker, &correction[0, 0])
 
     def track(self, const uint8_t[:, :] grey not None, double dt, unsigned hidden):
         cdef Frame frame = frame_of(grey)

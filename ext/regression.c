@@ -158,7 +158,7 @@ Residuals regress(const Evidence *evidence, const Prior *prior, const double est
     Residuals residuals = {m.outliers / pixels, m.absolute / (SAMPLE * pixels),
                            m.agreed / (SAMPLE * AREA * m.say + 1e-9)};
 
-    double full[UNKNOWNS][UNKNOWNS], pull[UNKNOWNS], h[UNKNOWNS][UNKNOWNS], b[UNKNOWNS];
+    double full[UNKNOWNS][UNKNOWNS], pull[UNKNOWNS], h[UNKNOWNS * UNKNOWNS], b[UNKNOWNS];
     normal_equations(&m, evidence->zoom, full, pull);
     double variance = VARIANCE_PER_NOISE *
                       (residuals.noise * residuals.noise + LEAST_NOISE * LEAST_NOISE);
@@ -173,14 +173,14 @@ Residuals regress(const Evidence *evidence, const Prior *prior, const double est
             continue;
         unknowns[size] = a;
         for (int k = 0; k <= size; k++)
-            h[size][k] = full[a][unknowns[k]];
+            h[size * UNKNOWNS + k] = full[a][unknowns[k]];
         double stiffness = variance / (spread[a] * spread[a]);
-        h[size][size] += stiffness;
+        h[size * UNKNOWNS + size] += stiffness;
         b[size++] = pull[a] - stiffness * estimate[a];
     }
     memset(step, 0, UNKNOWNS * sizeof *step);
     /* Rounding in the kernels can leave the matrix indefinite. */
-    if (solve(UNKNOWNS, h, b, size))
+    if (solve(h, UNKNOWNS, b, size))
         for (int k = 0; k < size; k++)
             step[unknowns[k]] = b[k];
     return residuals;

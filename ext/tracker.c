@@ -214,9 +214,22 @@ void tracker_place(Tracker *tracker, Frame frame, const double placement[6], boo
         for (int cell = 0; cell < GRID * GRID; cell++)
             tracker->credit[cell] = 1;
     }
+    memset(tracker->nudge, 0, sizeof tracker->nudge);
     Map map = made_sane(map_of(rows), frame);
     pyramid_build(&tracker->pair.pyramid, frame, &map);
     take_template(tracker, frame, &map);
+}
+
+void tracker_nudge(Tracker *tracker, const double correction[6])
+{
+    const double *x = correction, *y = correction + 3;
+    double *nudge = tracker->nudge;
+    nudge[A1] = x[0] - 1;
+    nudge[A2] = x[1];
+    nudge[A4] = y[0];
+    nudge[A5] = y[1] - 1;
+    nudge[A0] = x[2] + nudge[A1] * CENTRE.x + nudge[A2] * CENTRE.y;
+    nudge[A3] = y[2] + nudge[A4] * CENTRE.x + nudge[A5] * CENTRE.y;
 }
 
 static void head_trust(const Tracker *tracker, unsigned hidden, float trust[GRID * GRID])
@@ -340,6 +353,8 @@ void tracker_track(Tracker *tracker, Frame frame, double dt, unsigned hidden)
     report(tracker, 0, &head);
     Map carrier = map_after(&placement, head.values, CENTRE);
     Map next = moved(&placement, head.values, frame);
+    next = made_sane(map_after(&next, tracker->nudge, CENTRE), frame);
+    memset(tracker->nudge, 0, sizeof tracker->nudge);
     if (!pyramid_covers(pyramid, &next))
         pyramid_build(pyramid, frame, &next);
     for (int k = 0; k < REGIONS; k++) {

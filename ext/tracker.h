@@ -36,6 +36,7 @@ typedef struct {
     uint8_t owner[GRID * GRID];  /* the nearest region */
     float usable[GRID * GRID];   /* 0 outside the frame, and small where the picture is clipped */
     float credit[GRID * GRID];   /* how well the cell has lately moved with the head */
+    double nudge[PARAMETERS];    /* a motion of the patch to add after the next frame's */
     Pair pair;
 } Tracker;
 
@@ -43,6 +44,9 @@ typedef struct {
 void tracker_init(Tracker *tracker, int levels, const Kernels *kernels);
 
 void tracker_place(Tracker *tracker, Frame frame, const double placement[6], bool restart);
+
+/* Corrects the placement by an affine map from patch to patch, as the next frame is tracked. */
+void tracker_nudge(Tracker *tracker, const double correction[6]);
 
 /* Bit k of `hidden` stands for region k. */
 void tracker_track(Tracker *tracker, Frame frame, double dt, unsigned hidden);

@@ -5,7 +5,7 @@ import pytest
 from mien.face import geometry
 from mien.face.detector import Window
 from mien.face.network import cut, similarity
-from mien.face.visit import Spot
+from mien.face.spot import Spot
 from tests.support.stage import networks, staged, wall
 
 WHOLE = Window(320, 240, 640)

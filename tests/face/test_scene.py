@@ -4,87 +4,159 @@ import cv2
 import numpy as np
 import pytest
 
-from mien import FaceSettings, Sensor, Tuning
+from mien import FaceSettings, MienError, Sensor, Tuning
 from mien.face.detector import Detector
-from tests.support.stage import staged, wall
+from mien.face.mesh import Mesh
+from tests.support.stage import staged, swaying, wall
 
-MAN = ("man", 200, 240, 120)
-
-
-def play(sensor, script, fps=15):
-    """Each step is seconds and a frame, or a function from the share of the step to one."""
-    events, index = [], 0
-    for seconds, picture in script:
-        for share in np.linspace(0, 1, round(seconds * fps)):
-            events += sensor.update(picture(share) if callable(picture) else picture, index / fps)
-            index += 1
-    return [(e.event_type, e.face, e.t) for e in events if e.kind == "presence"]
+MAN, ASTRONAUT = ("man", 200, 240, 120), ("astronaut", 480, 220, 90)
 
 
-def centres(sensor):
-    return [np.array(face.box[:2]) + np.array(face.box[2:]) / 2 for face in sensor.faces()]
+class Show:
+    def __init__(self, fps=15, **settings):
+        self.sensor, self.fps, self.index = Sensor(Tuning(FaceSettings(**settings))), fps, 0
+
+    def play(self, *script):
+        """Each step is seconds and a frame, or a function from the step's frame number to one."""
+        events = []
+        for seconds, picture in script:
+            for k in range(round(seconds * self.fps)):
+                frame = picture(k) if callable(picture) else picture
+                events += self.sensor.update(frame, self.index / self.fps)
+                self.index += 1
+        return [(e.event_type, e.face, e.t) for e in events if e.kind == "presence"]
+
+    def expect(self, *faces):
+        boxes = [np.reshape(face.box, (2, 2)) for face in self.sensor.faces(outlines=False)]
+        centres = np.reshape([corner + size / 2 for corner, size in boxes], (-1, 2))
+        assert centres.shape == (len(faces), 2)
+        for centre, (_, x, y, width) in zip(centres, faces, strict=True):
+            assert np.hypot(*(centre - (x, y))) < 0.2 * width
+
+
+def count_runs(monkeypatch, owner, name):
+    runs, method = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: runs.append(1) or method(*given))
+    return runs
 
 
 @pytest.mark.parametrize("place", [(50, 55), (590, 420), (330, 250)])
 def test_a_60_px_face_is_found_anywhere_within_half_a_second(place):
-    ((name, _, t),) = play(Sensor(), [(1, wall()), (1, staged(("astronaut", *place, 60)))], 30)
+    ((name, _, t),) = Show(30).play((1, wall()), (1, swaying(("astronaut", *place, 60))))
     assert name == "face_found" and 1 <= t <= 1.5
 
 
-def test_a_brief_full_cover_and_a_blurred_frame_are_within_one_visit():
-    frame = staged(MAN)
-    blurred = cv2.blur(frame, (61, 5))
-    script = [(1, frame), (1, wall(1)), (1, frame), (0.07, blurred), (1, frame), (4, wall())]
-    (found, lost) = play(Sensor(), script)
-    assert found == ("face_found", 1, 0) and lost[:2] == ("face_lost", 1) and lost[2] > 4
+def test_the_mesh_runs_only_to_find_a_face(monkeypatch):
+    show, man = Show(), swaying(MAN)
+    show.play((0.5, man))
+    meshes = count_runs(monkeypatch, Mesh, "measure")
+    show.play((5, man))
+    show.expect(MAN)
+    assert not meshes
+
+
+def test_a_brief_full_cover_and_a_blurred_frame_are_within_the_visit_of_a_sleeper():
+    asleep = staged(MAN)
+    blurred = cv2.blur(asleep, (61, 5))
+    found, lost = Show().play(
+        (1, swaying(MAN)), (25, asleep), (1, wall(1)), (3, asleep), (0.07, blurred), (3, asleep),
+        (3, wall()),
+    )  # fmt: skip
+    assert found[:2] == ("face_found", 1) and found[2] < 0.3
+    assert lost[:2] == ("face_lost", 1) and 35 < lost[2] < 35.6
 
 
 def test_after_a_cut_the_new_face_is_held_within_half_a_second():
-    sensor = Sensor()
-    play(sensor, [(1, staged(MAN)), (0.5, staged(("astronaut", 480, 200, 90), room=wall(1)))], 30)
-    np.testing.assert_allclose(centres(sensor), [(480, 200)], atol=15)
+    show = Show(30)
+    show.play((1, swaying(MAN)), (0.5, swaying(ASTRONAUT, room=wall(1))))
+    show.expect(ASTRONAUT)
 
 
 def test_after_a_cut_no_piece_of_a_larger_face_is_held_as_a_covered_one():
-    rng = np.random.default_rng(0)
+    rng, first = np.random.default_rng(0), swaying(("astronaut", 320, 240, 60))
     for _ in range(20):
-        sensor, place = Sensor(), rng.uniform((280, 190), (360, 270))
-        larger = staged(("man", *place, rng.uniform(100, 170)), room=wall(1))
-        play(sensor, [(0.4, staged(("astronaut", 320, 240, 60))), (0.5, larger)])
-        np.testing.assert_allclose(centres(sensor), [place], atol=20)
-        assert sensor.state().occluded == ()
+        show, larger = Show(), ("man", *rng.uniform((280, 190, 100), (360, 270, 170)))
+        show.play((0.5, first), (0.5, swaying(larger, room=wall(1))))
+        show.expect(larger)
+        assert show.sensor.state().occluded == ()
 
 
 @pytest.mark.parametrize("grey", [60, 130, 200])
 def test_a_cut_to_a_bare_wall_lets_go_within_half_a_second(grey):
-    sensor, bare = Sensor(), wall() // 8 + np.uint8(grey)
-    play(sensor, [(1, staged(("man", 320, 240, 60), room=bare)), (0.5, bare)], 30)
-    assert sensor.faces() == []
+    show, bare = Show(30), wall() // 8 + np.uint8(grey)
+    assert show.play((1, swaying(("man", 320, 240, 60), room=bare)), (0.5, bare))
+    show.expect()
+
+
+def test_a_phone_turned_upright_keeps_the_visit():
+    show, man = Show(), swaying(("man", 320, 240, 120))
+    events = show.play((1, man), (1, lambda k: man(k)[:, 180:460]))
+    assert [event[:2] for event in events] == [("face_found", 1)]
+    show.expect(("man", 140, 240, 120))
 
 
 def test_a_passer_by_does_not_take_over():
-    sensor = Sensor()
-
-    def passing(share):
-        return staged(MAN, ("astronaut", 620 - 200 * share, 200, 170))
-
-    assert play(sensor, [(1, staged(MAN)), (2, passing)]) == [("face_found", 1, 0)]
-    np.testing.assert_allclose(centres(sensor), [MAN[1:3]], atol=15)
+    show = Show()
+    events = show.play(
+        (1, swaying(MAN)), (2, lambda k: staged(MAN, ("astronaut", 620 - 7 * k, 200, 170)))
+    )
+    assert [event[:2] for event in events] == [("face_found", 1)]
+    show.expect(MAN)
 
 
 def test_two_faces_each_have_a_number_and_a_visit():
-    sensor, both = (
-        Sensor(Tuning(FaceSettings(max_faces=2))),
-        staged(MAN, ("astronaut", 480, 220, 90)),
-    )
-    events = play(sensor, [(1, staged(MAN)), (1.5, both), (4, staged(("astronaut", 480, 220, 90)))])
+    show = Show(max_faces=2)
+    events = show.play((1, swaying(MAN)), (1.5, swaying(MAN, ASTRONAUT)), (3, swaying(ASTRONAUT)))
     assert [e[:2] for e in events] == [("face_found", 1), ("face_found", 2), ("face_lost", 1)]
-    assert [face.face for face in sensor.faces()] == [2]
+    assert [face.face for face in show.sensor.faces()] == [2]
+
+
+@pytest.mark.parametrize("prefer", ["first", "nearest"])
+def test_a_nearer_face_takes_over_if_that_is_preferred(prefer):
+    show = Show(prefer=prefer)
+    show.play((1, swaying(ASTRONAUT)), (3, swaying(ASTRONAUT, MAN)))
+    show.expect(MAN if prefer == "nearest" else ASTRONAUT)
+
+
+def test_a_poster_holds_no_place_and_the_person_beside_it_is_followed_within_a_second():
+    show = Show()
+    ((name, face, t),) = show.play((3, staged(MAN)), (1, swaying(ASTRONAUT, posters=[MAN])))
+    assert (name, face) == ("face_found", 1) and 3 < t < 4
+    show.expect(ASTRONAUT)
+
+
+def test_a_person_is_found_before_a_wall_of_more_photographs_than_are_remembered():
+    photographs = [("man", x, y, 70) for x in range(70, 640, 125) for y in (90, 390)]
+    show, person = Show(30), ("astronaut", 320, 240, 64)
+    assert show.play((3, staged(*photographs))) == []
+    show.play((1, swaying(person, posters=photographs)))
+    show.expect(person)
+
+
+def test_a_photograph_counts_at_once_if_liveness_is_off():
+    assert Show(live_only=False).play((0.2, staged(MAN))) == [("face_found", 1, 0)]
+
+
+def test_zones_change_while_it_runs():
+    show, both, left = Show(), swaying(MAN, ASTRONAUT), ((0, 0, 0.5, 1),)
+    for zones, face in (
+        ({}, MAN),
+        ({"ignore_zones": left}, ASTRONAUT),
+        ({"only_zones": left}, MAN),
+    ):
+        show.sensor.retune(Tuning(FaceSettings(**zones)))
+        show.play((2.5, both))
+        show.expect(face)
+
+
+@pytest.mark.parametrize("zones", [[0, 0, 1, 1], [[0, 0, 640, 480]], [[1, 0, 0, 1]], [[0, 0, 1]]])
+def test_a_wrong_zone_is_refused(zones):
+    with pytest.raises(MienError, match=r"face\.only_zones must"):
+        Tuning(FaceSettings(only_zones=zones))
 
 
 def test_a_still_empty_room_is_silent_and_rests_the_detector(monkeypatch):
-    looks, detect, rng = [], Detector.detect, np.random.default_rng(0)
-    monkeypatch.setattr(Detector, "detect", lambda *given: looks.append(1) or detect(*given))
+    looks, rng = count_runs(monkeypatch, Detector, "detect"), np.random.default_rng(0)
     frames = [np.uint8(wall() + rng.normal(0, 3, wall().shape)) for _ in range(5)]
-    assert play(Sensor(), [(20, lambda _: frames[rng.integers(5)])], 30) == []
+    assert Show(30).play((20, lambda _: frames[rng.integers(5)])) == []
     assert len(looks) < 15

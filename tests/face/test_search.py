@@ -5,13 +5,19 @@ from mien.face.search import Search, tile
 from tests.support.stage import wall
 
 
-def looks(frames, fps=30):
-    """The windows chosen, once the first sweep of the wall is over."""
-    search = Search(wall(), -1)
+def looks(frames, counts_at=lambda point: True, fps=30):
+    """The windows chosen, by time, once the first sweep of the wall is over."""
+    search = Search(wall(), -2, counts_at)
     for index in range(10):
-        search.next_window(wall(), index / 10 - 1, 1)
-    chosen = [search.next_window(frame, index / fps, 1) for index, frame in enumerate(frames)]
-    return [window for window in chosen if window]
+        search.next_window(wall(), index / 10 - 2)
+    chosen = {k / fps: search.next_window(frame, k / fps) for k, frame in enumerate(frames)}
+    return {t: window for t, window in chosen.items() if window}
+
+
+def marked(frame, level, corner=np.s_[415:475, 560:620]):
+    frame = frame.copy()
+    frame[corner] = level
+    return frame
 
 
 @pytest.mark.parametrize("size", [(240, 320), (480, 640), (640, 360), (1080, 1920), (2160, 3840)])
@@ -32,12 +38,21 @@ def test_noise_and_flicker_in_a_still_room_leave_only_the_patrol():
 
 
 def test_a_change_is_looked_at_only_where_it_is():
-    changed = wall().copy()
-    changed[415:475, 560:620] = 255
-    assert [(w.x, w.y, w.side) for w in looks([changed] * 20)] == [(320, 240, 640), (480, 320, 320)]
+    assert list(looks([marked(wall(), 255)] * 20).values()) == [(320, 240, 640), (480, 320, 320)]
+
+
+def test_change_in_an_ignored_zone_is_not_looked_at():
+    assert looks([marked(wall(), k % 5 * 60) for k in range(90)], lambda at: at.real < 500) == {}
 
 
 def test_endless_motion_is_searched_everywhere_at_a_bounded_rate():
-    windows = looks([wall(seed) for seed in range(3)] * 200)  # twenty seconds
-    assert 200 <= len(windows) <= 245
+    windows = list(looks([wall(seed) for seed in range(3)] * 300).values())  # thirty seconds
+    assert 30 <= len(windows) <= 50
     assert set(windows[-20:]) == set(tile(480, 640))
+
+
+def test_a_fan_does_not_delay_the_look_at_something_that_comes_and_stays():
+    fan = [marked(wall(), k % 5 * 60) for k in range(5)]
+    visited = [marked(frame, 255, np.s_[20:80, 20:80]) for frame in fan]
+    found = [t for t, window in looks(fan * 90 + visited * 6).items() if window == (160, 160, 320)]
+    assert 15 <= found[0] <= 15.3

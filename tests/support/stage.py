@@ -46,6 +46,16 @@ def staged(*faces, room=None):
     return frame
 
 
+def swaying(*faces, room=None, posters=()):
+    """A function of the frame's number: the faces sway by a pixel or two, as live ones do."""
+    behind = staged(*posters, room=room)
+    steps = [
+        staged(*((who, x + 0.7 * k, y, width) for who, x, y, width in faces), room=behind)
+        for k in range(3)
+    ]
+    return lambda index: steps[(0, 1, 2, 1)[index % 4]]
+
+
 def performance(path, mask=False, view=(0, 0, 0)):
     """The man's head along a path, at 30 fps after a second's rest: frames with the true pose."""
     rng = np.random.default_rng(0)

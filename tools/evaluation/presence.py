@@ -21,6 +21,7 @@ from tools.evaluation.replays import Sensors, read, share
 DEADLINE = 0.5  # seconds
 PATIENCE = 2.0
 ROOM_SECONDS = 60
+SWAY = (0, 0.4, 0.8, 0.4)  # pixels, in turn; a face that kept quite still would be a poster
 HEAD_REACH = (0.75, 1.1)  # face widths of a portrait that are pasted, each way from the centre
 
 
@@ -38,9 +39,11 @@ def pasted(
     return np.where(oval, cv2.warpAffine(smooth, affine, room.shape[::-1]), room)
 
 
-def noisy(picture: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    grain = rng.standard_normal((3, *picture.shape), np.float32)
-    return itertools.cycle([cv2.addWeighted(picture, 1, g, 3, 0, dtype=cv2.CV_8U) for g in grain])
+def noisy(pictures: list[np.ndarray], rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """The pictures in turn, for ever."""
+    grain = rng.standard_normal((len(SWAY), *pictures[0].shape), np.float32)
+    pairs = zip(itertools.cycle(pictures), grain)
+    return itertools.cycle([cv2.addWeighted(own, 1, g, 3, 0, dtype=cv2.CV_8U) for own, g in pairs])
 
 
 def _time_to_find(
@@ -66,13 +69,14 @@ def _entries_and_cuts(data: Path, sensors: Sensors, room: np.ndarray, fps: int) 
         portrait = next(read(recording.path)).image
         points = find_mesh(portrait, detector, mesh)
         sensor, clock = sensors.stranger_to(recording), itertools.count(0, 1 / fps)
-        frames = noisy(room, rng)
+        frames = noisy([room], rng)
         views = ((room, 60), (cv2.flip(room, -1), rng.uniform(60, 200)))
         for found_after, (view, width) in zip(delays.values(), views, strict=True):
             for frame, t in zip(itertools.islice(frames, fps), clock, strict=False):
                 sensor.update(frame, t)
             centre = rng.uniform(0.6 * width, np.array(room.shape[::-1]) - 0.6 * width)
-            frames = noisy(pasted(view, portrait, points, centre, width), rng)
+            sway = [pasted(view, portrait, points, centre + step, width) for step in SWAY]
+            frames = noisy(sway, rng)
             found_after.append(_time_to_find(sensor, frames, centre, clock))
     for name, seconds in delays.items():
         prompt = share(sum(delay <= DEADLINE for delay in seconds), len(seconds))
@@ -80,7 +84,7 @@ def _entries_and_cuts(data: Path, sensors: Sensors, room: np.ndarray, fps: int) 
 
 
 def _empty_room(sensor: Sensor, room: np.ndarray) -> str:
-    frames = itertools.islice(noisy(room, np.random.default_rng(0)), 30 * ROOM_SECONDS)
+    frames = itertools.islice(noisy([room], np.random.default_rng(0)), 30 * ROOM_SECONDS)
     start = time.process_time()
     events = [e for index, frame in enumerate(frames) for e in sensor.update(frame, index / 30)]
     cost = (time.process_time() - start) / (30 * ROOM_SECONDS)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from mien.face.spot import Spot
+
 CELLS = 64  # along the frame's longer side
-SAMPLES = 4  # a side, averaged into each cell to quieten the sensor's noise
+FEWEST_CELLS = 2  # fewer changed ones are noise
 MAX_GAIN = 1.25  # a larger change of light may reveal a face, so it counts as change
 LEAST_CHANGE, SURE_CHANGE = 4.0, 12.0  # grey levels
 NOISE_MULTIPLE = 6.0  # of the mean change
@@ -15,10 +17,8 @@ NOISE_MULTIPLE = 6.0  # of the mean change
 def thumbnail(grey: np.ndarray) -> np.ndarray:
     """Reads the same number of pixels whatever the frame's size."""
     height, width = _grid(grey.shape)
-    samples = cv2.resize(grey, (width * SAMPLES, height * SAMPLES))
-    for _ in range(2):  # halving is the fast path of INTER_AREA
-        samples = cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return samples.astype(np.float32)
+    samples = cv2.resize(grey, (2 * width, 2 * height))  # each of up to four pixels
+    return cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
 def cell_centres(shape: tuple[int, ...]) -> np.ndarray:
@@ -37,3 +37,12 @@ def changed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     difference = cv2.absdiff(after, before * min(max(gain, 1 / MAX_GAIN), MAX_GAIN))
     noise = NOISE_MULTIPLE * cv2.mean(difference)[0]
     return np.asarray(difference > min(max(noise, LEAST_CHANGE), SURE_CHANGE))
+
+
+def is_new_at(before: np.ndarray, grey: np.ndarray, spot: Spot) -> bool:
+    """Whether most of the face at `spot` has changed since the thumbnail `before`."""
+    after = thumbnail(grey)
+    if after.shape != before.shape:
+        return True
+    cells = changed(before, after)[abs(cell_centres(grey.shape) - spot.centre) < spot.width / 2]
+    return 2 * int(cells.sum()) >= cells.size

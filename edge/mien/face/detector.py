@@ -9,10 +9,12 @@ import numpy as np
 
 from mien.face import geometry
 from mien.face.network import Network, probability, similarity
+from mien.face.spot import Spot
 
 SIDE = 128
 MIN_LOGIT = -0.5  # lenient, since the mesh has the last word
 BOX_WIDTH = 85.0  # patch pixels across the network's box
+SURROUNDINGS = 3.5  # face widths; the side of the window in which a face is looked for again
 FEATURES_CENTRE = complex(47.5, 46.5)  # in the patch, half way from the eyes to the mouth
 
 
@@ -22,6 +24,10 @@ class Window(NamedTuple):
     x: float  # of the centre
     y: float
     side: float
+
+
+def surroundings(spot: Spot) -> Window:
+    return Window(spot.centre.real, spot.centre.imag, SURROUNDINGS * spot.width)
 
 
 class Detection(NamedTuple):

@@ -1,218 +1,173 @@
 """Holds one face from frame to frame.
 
-The tracker moves the patch on every frame. The encoder reads the patch when it has changed, and
-says what is covered and how far the patch has slipped. The mesh anchors it now and then, but
-an occluder bends the whole mesh, so a covered face is held by the tracker and the encoder alone.
+The tracker moves the patch on every frame. The encoder reads it when the schedule says so, and
+tells whether it is still a face, how far it has slipped, what is covered and how the head is
+turned. The detector and the mesh run only in doubt.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from pathlib import Path
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from mien.face import geometry
-from mien.face.encoder import Encoder
-from mien.face.jumps import Jumps
-from mien.face.mesh import Mesh, MeshFit
-from mien.face.network import cut
+from mien.face._step import Step
+from mien.face.detector import Detector, surroundings
+from mien.face.encoder import Encoder, Reading
+from mien.face.mesh import Mesh
 from mien.face.observation import Observation
-from mien.face.pose import PoseEstimator
 from mien.face.settings import FaceSettings
+from mien.face.spot import SAME_FACE, Spot
+from mien.face.states import Signal
 from mien.face.tracker import Tracker
-from mien.face.visibility import Visibility
 
-# Seconds between runs of the mesh: at least, in doubt, and at most.
-ANCHOR_GAP = 0.24
-URGENT_GAP = 0.11
-ANCHOR_AGE = 1.0
-MIN_MESH_SCORE = 0.5
-# Seconds for which the encoder's word stands against the mesh's.
-CLEAR_GRACE = 0.5
-COVERED_GRACE = 6.0
-MIN_VISIBLE = 2  # regions that the tracker needs
-# The encoder reads at least this often, and at once when a region has changed this much.
-READ_AGE = 0.09
-EYE_CHANGE = 0.035
-REGION_CHANGE = 0.08
-# Patch pixels of misplacement that are corrected, and that call for an anchor.
-SLIP = 0.8
-DRIFT = 3.0
-CORRECTION = 0.5  # share of the error undone at each reading
-CLEARER = 0.5  # share of the cover that is left where the mesh is right after all
-SETTLING_READS = 4  # to pull a mesh that an occluder has bent onto the visible regions
-JUMP_FITS = 3  # after a jump it may be another face, which the mesh reaches only by steps
-_EYES = slice(1 + geometry.REGIONS.index("left_eye"), 2 + geometry.REGIONS.index("right_eye"))
+FACE = 0.5  # the encoder's or the mesh's score
+# Patch pixels of misplacement that are corrected by degrees, and at once.
+SLIP, DRIFT = 0.8, 3.0
+SETTLING_STEPS = 4  # of the encoder or the mesh, to pull a misplaced patch onto the face
+# Seconds.
+DOUBT_TIME = 0.25  # that the encoder may see no face before the mesh is asked
+CUT_TIME = 0.4  # after a jump, in which a clear face means a cut
+COVER_TIME = 4.0  # that a covered face goes unchecked by the mesh; at twice this it is gone
 
 
-@dataclass(frozen=True)
-class FollowerTools:
+class Networks(NamedTuple):
     """What all followers share."""
 
-    settings: FaceSettings
-    mesh: Mesh
     encoder: Encoder
-
-    @classmethod
-    def load(cls, settings: FaceSettings, model: Path | None = None) -> FollowerTools:
-        encoder = Encoder(model)  # first, so that a wrong model is refused before any download
-        return cls(settings, Mesh(settings.asset_folder), encoder)
+    mesh: Mesh
+    detector: Detector
 
 
 class Follower:
     def __init__(
-        self, tools: FollowerTools, face: int, grey: np.ndarray, t: float, fit: MeshFit
+        self,
+        networks: Networks,
+        settings: FaceSettings,
+        grey: np.ndarray,
+        t: float,
+        placement: np.ndarray,
     ) -> None:
-        self.economy = False
-        self._tools, self._face = tools, face
-        self._tracker = Tracker(tools.settings.pyramid_levels, tools.settings.simd)
-        self._take, self._jumps = 0, Jumps()
-        self._confirmed = t
-        self.observation = self.resume(grey, t, fit)
-
-    def resume(self, grey: np.ndarray, t: float, fit: MeshFit) -> Observation:
-        """Start again from a mesh."""
-        if self._jumps.latest >= self._confirmed:
-            self._take += 1
-            self._jumps.forget()
-        self._t = self._anchored = self._confirmed = t
-        self._pose, self._visibility = PoseEstimator(fit.pose), Visibility()
-        self._adopt(grey, fit, restart=True)
-        return self._observe()
-
-    def update(self, grey: np.ndarray, t: float) -> Observation | None:
-        """None when the face is lost."""
-        dt, self._t = t - self._t, t
-        self._tracker.track(grey, dt, self._visibility.bits)
-        self._pose.advance(self._tracker.step, self._visibility.hidden, dt)
-        if self._has_changed():
-            was_clear = self._visibility.clear
-            self._read()
-            if was_clear:
-                self._jumps.note_new_cover(self._reading.coverage, t)
-            if self._reading.misplacement > SLIP and self._is_held():
-                self._correct(grey, CORRECTION)
-        self._jumps.note_change(self._tracker.change.tolist()[1:], t)
-        if self._jumps.is_recent(t) and self._visibility.clear:  # a cut
-            fit = self._tools.mesh.measure(grey, self._tracker.placement)
-            self._confirmed = self._jumps.latest
-            return self.resume(grey, t, fit) if fit.score >= MIN_MESH_SCORE else None
-        if self._needs_anchor() and not self._anchor(grey):
-            return None
-        return self._observe()
+        self.tracker = Tracker(settings.pyramid_levels, settings.simd)
+        self._encoder, self._mesh, self._detector = networks
+        self._t = self._meshed_at = t
+        self._place(grey, placement)
+        self._settle(grey)
+        self._restart(grey)
 
     @property
-    def may_be_misplaced(self) -> bool:
-        """After a cut, a piece of another face can pass for a covered one, also with the mesh."""
-        return self._jumps.is_recent(self._t) and not self._visibility.clear
+    def is_sure(self) -> bool:
+        return self.reading.face >= FACE
 
-    def reconsider(self, grey: np.ndarray, fit: MeshFit) -> Observation:
-        """Move to a face that the detector found nearby, if it shows the cover to be none."""
-        if not self._is_clearer_at(grey, fit):
-            return self.observation
-        self._confirmed = self._jumps.latest
-        return self.resume(grey, self._t, fit)
+    @property
+    def has_jumped(self) -> bool:
+        return self._t - self._jumped_at < CUT_TIME
 
-    def outlines(self) -> dict[str, np.ndarray]:
-        return self._tracker.outlines()
+    def update(self, grey: np.ndarray, t: float, economy: bool) -> Signal:
+        self._t = t
+        if self.step.advance(grey, t, economy):
+            was_clear = self._looks_clear()
+            self.reading = self._encoder.read(self.tracker.patch)
+            # A bare wall can pass for a change of light with the tracker, but not with the encoder.
+            if self.step.schedule.jumped or (was_clear and not self.is_sure):
+                self._jumped_at = t
+            if not self._hold(grey):
+                return Signal.NO_FACE
+            rotation = self.reading.rotation(self.tracker.placement) if self.is_sure else None
+            self.step.absorb(rotation, self.reading.coverage)
+            if self.has_jumped and self._looks_clear():
+                self._restart(grey)
+                return Signal.CUT
+        if self.step.visibility.covered:
+            return Signal.COVER
+        self._clear_at = t
+        return Signal.CLEAR
 
-    def _has_changed(self) -> bool:
-        change, patience = self._tracker.change.tolist(), 1 + self.economy
-        return bool(
-            self._t - self._read_at > READ_AGE * patience
-            or max(change[_EYES]) > EYE_CHANGE * patience
-            or max(change) > REGION_CHANGE * patience
+    def observe(self, face: int, take: int) -> Observation:
+        tracker, reading, step = self.tracker, self.reading, self.step
+        return Observation(
+            self._t,
+            face,
+            tracker.placement.copy(),
+            step.pose.angles,
+            step.visibility.hidden,
+            tracker.motion.copy(),
+            reading.levels,
+            reading.features,
+            tracker.travel.copy(),
+            reading.coverage,
+            take,
+            step.knows_pose,
         )
 
-    def _read(self) -> None:
-        tracker = self._tracker
-        self._reading, self._read_at = self._tools.encoder.read(tracker.patch), self._t
-        self._visibility.update(
-            self._reading.coverage,
-            tracker.outliers.tolist()[1:],
-            tracker.inside.tolist(),
-            self._pose.pose,
-        )
+    def _restart(self, grey: np.ndarray) -> None:
+        """Forget all that went before this reading."""
+        tracker, reading = self.tracker, self.reading
+        tracker.place(grey, tracker.placement, restart=True)
+        self.step = Step(tracker, self._t, reading.rotation(tracker.placement), reading.coverage)
+        self._sure_at = self._clear_at = self._t
+        self._jumped_at = -math.inf
 
-    def _correct(self, grey: np.ndarray, share: float) -> None:
-        placement = geometry.compose(self._tracker.placement, self._reading.correction(share))
-        self._tracker.place(grey, placement)
-
-    def _is_held(self) -> bool:
-        return self._visibility.hidden.count(False) >= MIN_VISIBLE
-
-    def _needs_anchor(self) -> bool:
-        age = (self._t - self._anchored) / (1 + self.economy)
-        if self._jumps.latest == self._t:
-            return True
-        if not self._is_held() or self._jumps.is_recent(self._t):
-            return age > URGENT_GAP
-        doubt = self._reading.misplacement > DRIFT or self._confirmed < self._anchored
-        soon = self._pose.wants_anchor or (doubt and self._visibility.clear)
-        return age > (ANCHOR_GAP if soon else ANCHOR_AGE)
-
-    def _anchor(self, grey: np.ndarray) -> bool:
-        """Run the mesh, and say whether there is still a face."""
-        fit = self._tools.mesh.measure(grey, self._tracker.placement)
-        self._anchored = self._t
-        for _ in range(JUMP_FITS * (self._jumps.latest == self._t)):
-            if fit.score >= MIN_MESH_SCORE and self._disagrees(fit):
-                fit = self._tools.mesh.measure(grey, fit.placement)
-        if fit.score < MIN_MESH_SCORE:
-            if self._jumps.is_recent(self._t):
-                return False
-            grace = CLEAR_GRACE if self._visibility.clear else COVERED_GRACE
-            return self._is_held() and self._t - self._confirmed < grace + ANCHOR_AGE
-        self._confirmed = self._t
-        if not self._is_held():
-            is_trusted = is_better = True
-        elif self._visibility.clear:
-            is_trusted, is_better = True, self._reading.misplacement > DRIFT or self._disagrees(fit)
-        else:
-            is_trusted = is_better = self._disagrees(fit) and self._is_clearer_at(grey, fit)
-        self._pose.anchor(fit.pose, covered=not is_trusted)
-        if is_better:
-            self._adopt(grey, fit, restart=False)
+    def _hold(self, grey: np.ndarray) -> bool:
+        """Keep the patch on the face after a reading. False if there is none."""
+        t, jumped = self._t, self._jumped_at == self._t
+        if self.is_sure:
+            misplacement = self.reading.misplacement
+            if misplacement > DRIFT or jumped:
+                self._settle(grey)
+            elif misplacement > SLIP:
+                self.tracker.nudge(self.reading.correction(0.5))
+        if not self.is_sure:
+            in_doubt = jumped or t - self._sure_at > DOUBT_TIME
+            return not in_doubt or self._ask_mesh(grey, self._detect(grey))
+        self._sure_at = t
+        # The encoder alone might hold a piece of a face, or of the wall, as a covered one for ever.
+        if jumped and not self._looks_clear():
+            return self._ask_mesh(grey, self._detect(grey))
+        if t - self._clear_at > COVER_TIME and t - self._meshed_at > COVER_TIME / 4:
+            return (
+                self._ask_mesh(grey, self.tracker.placement) or t - self._clear_at < 2 * COVER_TIME
+            )
         return True
 
-    def _is_clearer_at(self, grey: np.ndarray, fit: MeshFit) -> bool:
-        """A patch that has slipped off the face looks covered too. The mesh's place tells which."""
-        patch = cut(grey, fit.placement, geometry.PATCH)
-        there = self._tools.encoder.read(patch)
-        return sum(there.coverage) < CLEARER * sum(self._reading.coverage)
+    def _looks_clear(self) -> bool:
+        return self.is_sure and max(self.reading.coverage) < 0.5
 
-    def _disagrees(self, fit: MeshFit) -> bool:
-        """Small differences are the mesh's own jitter, which the patch is better without."""
-        difference = fit.placement - self._tracker.placement
-        offsets = geometry.transform(
-            difference, geometry.CENTRE + 30 * np.array([[1, 1], [-1, 1], [0, -1]])
-        )
-        scale = geometry.face_width(self._tracker.placement) / geometry.FACE_WIDTH
-        return bool(np.sqrt(2 * np.mean(offsets**2)) > DRIFT * scale)
+    def _detect(self, grey: np.ndarray) -> np.ndarray:
+        """Where the detector puts this face, if it sees it. The mesh too takes a piece for all."""
+        spot = Spot.of(self.tracker.placement)
+        found = (own.placement for own in self._detector.detect(grey, surroundings(spot)))
+        near = (own for own in found if Spot.of(own).distance(spot) < SAME_FACE)
+        return next(near, self.tracker.placement)
 
-    def _adopt(self, grey: np.ndarray, fit: MeshFit, restart: bool) -> None:
-        self._tracker.place(grey, fit.placement, restart)
-        self._read()
-        for _ in range(SETTLING_READS if restart else 1):
-            if self._reading.misplacement < SLIP or not self._is_held():
+    def _ask_mesh(self, grey: np.ndarray, start: np.ndarray) -> bool:
+        """Whether the mesh finds a face. The patch moves there if more of a face shows there."""
+        self._meshed_at = self._t
+        here, reading = self.tracker.placement.copy(), self.reading
+        fit = self._mesh.measure(grey, start)
+        if fit.score < FACE:
+            return False
+        self._sure_at = self._clear_at = self._t
+        self._place(grey, fit.placement)
+        self._settle(grey)
+        if _shown(self.reading) < _shown(reading):  # an occluder bends the whole mesh
+            self.tracker.place(grey, here)
+            self.reading = reading
+        return True
+
+    def _place(self, grey: np.ndarray, placement: np.ndarray) -> None:
+        self.tracker.place(grey, placement)
+        self.reading = self._encoder.read(self.tracker.patch)
+
+    def _settle(self, grey: np.ndarray) -> None:
+        for _ in range(SETTLING_STEPS):
+            if self.reading.misplacement < SLIP or not self.is_sure:
                 return
-            self._correct(grey, 0.9)
-            self._read()
+            correction = self.reading.correction(0.9)
+            self._place(grey, geometry.compose(self.tracker.placement, correction))
 
-    def _observe(self) -> Observation:
-        tracker = self._tracker
-        self.observation = Observation(
-            t=self._t,
-            face=self._face,
-            placement=tracker.placement.copy(),
-            pose=self._pose.pose,
-            hidden=self._visibility.hidden,
-            motion=tracker.motion.copy(),
-            travel=tracker.travel.copy(),
-            levels=self._reading.levels,
-            features=self._reading.features,
-            coverage=self._reading.coverage,
-            take=self._take,
-        )
-        return self.observation
+
+def _shown(reading: Reading) -> float:
+    return reading.face * (len(reading.coverage) - sum(reading.coverage))

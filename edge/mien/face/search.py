@@ -1,24 +1,29 @@
-"""Decides where and when the detector looks, so that an empty room costs next to nothing."""
+"""Decides where and when the detector looks, so that a room without a face costs little.
+
+A look costs as much as ten frames of a followed face. So it looks only where the picture has
+changed, and out of an allowance that lasting motion, such as a fan's, cannot raise.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mien.face import change
-from mien.face.detector import Window
+from mien.face.detector import Window, surroundings
+from mien.face.spot import Spot
 
 FINEST_SIDE = 320  # pixels; the detector is sure of a 60 px face in a window of this size
 MAX_LEVEL_RATIO = 2.2  # from one size of window to the next
 OVERLAP = 0.33  # holds whole any face that is too small for the next size of window
-CHANGED_CELLS = 2  # fewer are noise
 GATE_PERIOD = 0.06  # seconds
 PATROL_PERIOD = 10.0  # seconds between looks at a still picture, in case a face was missed
 HEAD_START = 0.1  # seconds of waiting credited to every window, which puts large ones first
-# Looks come one a frame until the burst is spent, and then at a rate, while motion goes on.
-BURST = 40.0
-LOOKS_A_SECOND = 10.0
+PACE = 0.15  # seconds between looks at one window, and without change before it has settled
+# Looks in store, and a second: for any motion, and kept for where motion has stopped.
+MOVING, SETTLED = (12.0, 1.2), (8.0, 0.3)
 
 
 def tile(height: int, width: int) -> list[Window]:
@@ -48,51 +53,93 @@ def _keepers(windows: list[Window], cells: np.ndarray) -> np.ndarray:
     return np.dstack([np.where(sides == s, distances, np.inf).argmin(axis=2) for s in set(sides)])
 
 
+class Allowance:
+    """A token bucket."""
+
+    def __init__(self, most: float, rate: float) -> None:
+        self._left, self._most, self._rate = most, most, rate
+
+    def refill(self, seconds: float) -> None:
+        self._left = min(self._most, self._left + seconds * self._rate)
+
+    def spend(self) -> bool:
+        enough = self._left >= 1
+        self._left -= enough
+        return enough
+
+
 class Search:
-    """Keeps, for frames of one size, the windows that have changed since they were looked at."""
+    """For frames of one size. `counts_at` says whether a face at x + iy would count."""
 
-    def __init__(self, grey: np.ndarray, t: float) -> None:
-        self.shape = grey.shape
+    def __init__(self, grey: np.ndarray, t: float, counts_at: Callable[[complex], bool]) -> None:
+        self._cells = change.cell_centres(grey.shape)
+        self._watched = np.vectorize(counts_at, [bool])(self._cells)
         self._windows = tile(*grey.shape)
-        self._keepers = _keepers(self._windows, change.cell_centres(grey.shape))
-        self._waiting_since = dict.fromkeys(self._windows, t)
+        self._keepers = _keepers(self._windows, self._cells)
+        self._needed = np.unique(self._keepers[self._watched]).tolist() or [0]
         self._reference = change.thumbnail(grey)
-        self._gated_at = self._looked_at = t
-        self._allowance = BURST
-        self._patrols = 0
+        self._cell_changed_at = np.full(self._cells.shape, -np.inf)
+        self._changed_at = [-math.inf] * len(self._windows)
+        self._looked_at = self._changed_at.copy()
+        self._moving, self._settled = Allowance(*MOVING), Allowance(*SETTLED)
+        self._gated_at = self._last_look = t
+        self._lost_look = -math.inf
+        self._turn = 0
+        self.look_everywhere()
 
-    def next_window(self, grey: np.ndarray, t: float, haste: float) -> Window | None:
-        """Where to look in this frame, if anywhere. `haste` scales the lasting rate of looks."""
-        if t - self._gated_at >= GATE_PERIOD:
+    def look_everywhere(self) -> None:
+        """Once at each window, whatever is left of the allowance."""
+        self._waiting_since: dict[int, float] = {}
+        self._sweep = self._needed.copy()
+        self._lost_look = -math.inf
+
+    def next_window(
+        self, grey: np.ndarray, t: float, lost: Sequence[Spot] = (), at_leisure: bool = False
+    ) -> Window | None:
+        """Where to look in this frame, if anywhere. `lost` is where faces were last seen."""
+        pace = 1 + at_leisure
+        if t - self._gated_at >= GATE_PERIOD * pace:
+            self._moving.refill((t - self._gated_at) / pace)
+            self._settled.refill((t - self._gated_at) / pace)
             self._gate(grey, t)
-        idle = t - self._looked_at
-        allowance = min(BURST, self._allowance + idle * LOOKS_A_SECOND * haste)
-        if self._waiting_since and allowance >= 1:
-            window = self._take_most_overdue(t)
-        elif idle * haste >= PATROL_PERIOD:
-            self._patrols += 1
-            window = self._windows[self._patrols % len(self._windows)]
-        else:
+        if lost and t - self._lost_look > PACE * pace:
+            self._lost_look, self._turn = t, self._turn + 1
+            return surroundings(lost[self._turn % len(lost)])
+        index = self._sweep.pop(0) if self._sweep else self._most_overdue(t)
+        if index is None and t - self._last_look >= PATROL_PERIOD * pace:
+            self._turn += 1
+            index = self._needed[self._turn % len(self._needed)]
+        if index is None:
             return None
-        self._allowance, self._looked_at = allowance - 1, t
-        return window
+        self._waiting_since.pop(index, None)
+        self._looked_at[index] = self._last_look = t
+        return self._windows[index]
 
-    def look_everywhere(self, t: float) -> None:
-        self._waiting_since = dict.fromkeys(self._windows, t)
+    def is_stirring(self, spot: Spot, t: float) -> bool:
+        """Whether the middle of the face at `spot` has changed in the last second."""
+        middle = abs(self._cells - spot.centre) < spot.width / 3
+        return bool((self._cell_changed_at[middle] > t - 1).any())
 
     def _gate(self, grey: np.ndarray, t: float) -> None:
         self._gated_at = t
         thumbnail = change.thumbnail(grey)
-        changed = change.changed(self._reference, thumbnail)
-        if np.count_nonzero(changed) < CHANGED_CELLS:
+        changed = change.changed(self._reference, thumbnail) & self._watched
+        if np.count_nonzero(changed) < change.FEWEST_CELLS:
             return  # the reference stays, so that slow change adds up
         self._reference = thumbnail
-        counts = np.bincount(self._keepers[changed].ravel())
-        for index in np.flatnonzero(counts >= CHANGED_CELLS):
-            self._waiting_since.setdefault(self._windows[index], t)
+        self._cell_changed_at[changed] = t
+        for index, count in enumerate(np.bincount(self._keepers[changed].ravel()).tolist()):
+            if count >= change.FEWEST_CELLS:
+                self._changed_at[index] = t
+                self._waiting_since.setdefault(index, t)
 
-    def _take_most_overdue(self, t: float) -> Window:
+    def _most_overdue(self, t: float) -> int | None:
         since = self._waiting_since
-        window = max(since, key=lambda window: (t - since[window] + HEAD_START) * window.side)
-        del since[window]
-        return window
+        if not since:
+            return None
+        due = [index for index in since if t - self._looked_at[index] > PACE]
+        if not (due and self._moving.spend()):
+            due = [index for index in due if t - self._changed_at[index] > PACE]
+            if not (due and self._settled.spend()):
+                return None
+        return max(due, key=lambda k: (t - since[k] + HEAD_START) * self._windows[k].side)

@@ -89,6 +89,10 @@ class Tracker:
             raise ValueError("a placement must be finite")
         self._core.place(_with_adjacent_pixels(grey), matrix, restart)
 
+    def nudge(self, correction: np.ndarray) -> None:
+        """Correct the placement by a map from patch to patch, in the next frame and at no cost."""
+        self._core.nudge(correction)
+
     def track(self, grey: np.ndarray, dt: float, hidden: int = 0) -> None:
         """Follow the face into a uint8 frame taken `dt` seconds after the last.
 

@@ -1,0 +1,74 @@
+"""A track's states, what can happen to it, and where that leads."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+
+class State(Enum):
+    # Without a place. These give no observation.
+    CANDIDATE = auto()  # followed, and watched for a sign of life
+    STILL = auto()  # a picture, as far as anyone knows: only glanced at
+    WAITING = auto()  # live
+    # With a place, and a number.
+    TRACKING = auto()
+    COVERED = auto()  # in part; the mesh checks now and then that it is still a face
+    LOST = auto()  # out of sight, and waited for
+    ENDED = auto()
+
+
+class Signal(Enum):
+    # From the follower, on every frame.
+    CLEAR = auto()
+    COVER = auto()
+    CUT = auto()  # the picture jumped, and there is a face again: perhaps another
+    NO_FACE = auto()
+    # From the watch for life.
+    LIFE = auto()
+    CHANGE = auto()  # that proves nothing, such as a shadow
+    # From the clock.
+    TIMEOUT = auto()
+    # From association.
+    PLACE = auto()
+    FOUND = auto()  # a face without a place has turned out to be this one
+    DROP = auto()
+
+
+# A signal that is not listed leaves the state as it is.
+TRANSITIONS = {
+    State.CANDIDATE: {
+        Signal.LIFE: State.WAITING,
+        Signal.TIMEOUT: State.STILL,
+        Signal.NO_FACE: State.ENDED,
+        Signal.DROP: State.ENDED,
+    },
+    State.STILL: {
+        Signal.LIFE: State.WAITING,
+        Signal.CHANGE: State.CANDIDATE,
+        Signal.DROP: State.ENDED,
+    },
+    State.WAITING: {
+        Signal.PLACE: State.TRACKING,
+        Signal.TIMEOUT: State.ENDED,
+        Signal.NO_FACE: State.ENDED,
+        Signal.DROP: State.ENDED,
+    },
+    State.TRACKING: {
+        Signal.COVER: State.COVERED,
+        Signal.CUT: State.TRACKING,
+        Signal.NO_FACE: State.LOST,
+        Signal.DROP: State.ENDED,
+    },
+    State.COVERED: {
+        Signal.CLEAR: State.TRACKING,
+        Signal.CUT: State.TRACKING,
+        Signal.NO_FACE: State.LOST,
+        Signal.DROP: State.ENDED,
+    },
+    State.LOST: {
+        Signal.FOUND: State.TRACKING,
+        Signal.TIMEOUT: State.ENDED,
+        Signal.DROP: State.ENDED,
+    },
+    State.ENDED: {},
+}

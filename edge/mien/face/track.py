@@ -1,0 +1,160 @@
+"""One face, from its detection to the end of its visit. mien.face.states has the transitions."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.face import change
+from mien.face.follower import Follower
+from mien.face.life import LifeWatch
+from mien.face.observation import Observation
+from mien.face.spot import Spot
+from mien.face.states import TRANSITIONS, Signal, State
+
+# Seconds in a state before it times out.
+TIMEOUTS = {State.CANDIDATE: 3.0, State.WAITING: 3.0, State.LOST: 2.0}
+TURNED_AWAY = 35.0  # degrees of yaw or pitch; whoever is lost like that is still there
+TURNED_TIMEOUT = 6.0
+GLANCE = 0.25  # seconds between checks on a still face, and half those between snapshots
+# Nearly every live face shows it within so many seconds. After that, a face is checked less often
+# and must move so many times as far, since a picture has hours in which to seem to.
+FIRST_CHANCE, CAUTION = 1.0, 2.0
+# A live face that for so many seconds neither shifts nor blinks may be a picture that was put down.
+DORMANT_AFTER = 20.0
+STIR, BLINK = 0.05, 0.2  # face widths, and eye closure from one reading to the next
+
+
+class Snapshot(NamedTuple):
+    t: float
+    spot: Spot
+    thumbnail: np.ndarray
+
+
+class Track:
+    """`watch` is None if every face counts as live."""
+
+    def __init__(self, follower: Follower, watch: LifeWatch | None, t: float) -> None:
+        self.state = State.CANDIDATE if watch else State.WAITING
+        self.follower = follower
+        self.observation = follower.observe(0, 0)
+        self.born = self.since = self._t = self._checked_at = self._stirred_at = t
+        self.origin = self._stirred_spot = self.spot
+        self._watch = watch
+        self._earlier = deque([self.observation])
+        # The older of the two is from before any cut that the follower was slow to notice.
+        self._snapshots: deque[Snapshot] = deque(maxlen=2)
+
+    @property
+    def has_place(self) -> bool:
+        return self.observation.face > 0
+
+    @property
+    def spot(self) -> Spot:
+        """Where the face is, or was last seen."""
+        return Spot.of(self.observation.placement)
+
+    @property
+    def is_dormant(self) -> bool:
+        return self._t - self._stirred_at > DORMANT_AFTER
+
+    @property
+    def was_passing(self) -> bool:
+        return not self._snapshots[0].spot.resembles(self.spot)
+
+    def update(self, grey: np.ndarray, t: float, economy: bool) -> None:
+        if self.state is State.STILL:
+            if t - self._t < GLANCE:
+                return
+            self._t = t
+            self._look_for_life(grey)
+            if self.state is State.STILL:
+                self._keep(replace(self.observation, t=t))
+                return
+        self._t = t
+        if self.state is not State.LOST:
+            self._follow(grey, economy)
+        if self.state is State.LOST:
+            self.observation = _out_of_sight(self.observation, t)
+        if t - self.since > self._timeout():
+            self.take(Signal.TIMEOUT)
+
+    def take(self, signal: Signal) -> None:
+        state = TRANSITIONS[self.state].get(signal)
+        if state is not None:
+            self.state, self.since = state, self._t
+
+    def lose_sight(self) -> None:
+        self.take(Signal.NO_FACE if self.has_place else Signal.DROP)
+        self.observation = _out_of_sight(self.observation, self._t)
+
+    def place(self, face: int, grey: np.ndarray) -> None:
+        """Begin a visit, which is handed all that was seen while the face waited."""
+        self.take(Signal.PLACE)
+        *earlier, now = (replace(seen, face=face) for seen in self._earlier)
+        self.observation, self._watch = replace(now, earlier=earlier), None
+        self._earlier.clear()
+        self._take_snapshot(grey)
+
+    def resume(self, found: Track, is_cut: bool) -> None:
+        """Go on as the face that another track has found."""
+        last, is_cut = self.observation, is_cut or self.follower.has_jumped
+        self.follower = found.follower
+        self.observation = self.follower.observe(last.face, last.take + is_cut)
+        self.take(Signal.FOUND)
+        found.take(Signal.DROP)
+
+    def saw_arrive(self, grey: np.ndarray, spot: Spot) -> bool:
+        """Whether the face at `spot` is new there since this one was last seen: no bystander."""
+        return change.is_new_at(self._snapshots[0].thumbnail, grey, spot)
+
+    def _follow(self, grey: np.ndarray, economy: bool) -> None:
+        last, signal = self.observation, self.follower.update(grey, self._t, economy)
+        self.take(signal)
+        if signal is Signal.NO_FACE:
+            return
+        now = self.observation = self.follower.observe(
+            last.face, last.take + (signal is Signal.CUT)
+        )
+        if not last.face:
+            self._keep(now)
+            if self.state is State.CANDIDATE:
+                self._look_for_life(grey)
+            return
+        if now.levels.left_eye_closure - last.levels.left_eye_closure > BLINK:
+            self._stirred_at = self._t
+        if self._t - self._snapshots[-1].t >= 2 * GLANCE:
+            self._take_snapshot(grey)
+
+    def _look_for_life(self, grey: np.ndarray) -> None:
+        is_new = self._t - self.born < FIRST_CHANCE
+        if not self._watch or not (is_new or self._t - self._checked_at > GLANCE / 3):
+            return
+        self._checked_at = self._t
+        signal = self._watch.check(grey, self._t, 1 if is_new else CAUTION)
+        if signal:
+            self.take(signal)
+
+    def _keep(self, observation: Observation) -> None:
+        self._earlier.append(observation)
+        while observation.t - self._earlier[0].t > FIRST_CHANCE + GLANCE:
+            self._earlier.popleft()
+
+    def _timeout(self) -> float:
+        if self.state is State.LOST and max(map(abs, self.observation.pose[:2])) > TURNED_AWAY:
+            return TURNED_TIMEOUT
+        return TIMEOUTS.get(self.state, np.inf)
+
+    def _take_snapshot(self, grey: np.ndarray) -> None:
+        spot = self.spot
+        self._snapshots.append(Snapshot(self._t, spot, change.thumbnail(grey)))
+        if spot.distance(self._stirred_spot) > STIR:
+            self._stirred_at, self._stirred_spot = self._t, spot
+
+
+def _out_of_sight(last: Observation, t: float) -> Observation:
+    hidden = (True,) * len(last.hidden)
+    return replace(last, t=t, hidden=hidden, motion=np.zeros_like(last.motion), earlier=())

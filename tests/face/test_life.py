@@ -1,0 +1,86 @@
+"""Posters against live faces, on real pictures."""
+
+import itertools
+import math
+
+import cv2
+import numpy as np
+import pytest
+
+from mien import assets
+from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
+from tests.support.stage import staged, wall
+from tools.evaluation import liveness
+from tools.evaluation.replays import read
+
+ROOM = cv2.resize(wall(2), (320, 240), interpolation=cv2.INTER_AREA)
+CENTRE = np.array([160.0, 130.0])
+
+
+def time_to_live(picture_at, seconds, seed=0):
+    frames = liveness.filmed(picture_at, seconds, np.random.default_rng(seed))
+    return liveness.time_to_live(Scene(FaceSettings()), frames)
+
+
+def poster(room=ROOM, shift=0.0):
+    return staged(("astronaut", CENTRE[0] + shift, CENTRE[1], 70), room=room)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("disturbance", liveness.DISTURBANCES)
+def test_a_poster_is_never_live(disturbance, seed):
+    picture_at = disturbance(poster(), CENTRE, np.random.default_rng(seed))
+    assert time_to_live(picture_at, liveness.SECONDS, seed) == math.inf
+
+
+def test_a_minute_of_noise_does_not_add_up_to_life():
+    picture = poster()
+    assert time_to_live(lambda t: picture, 60) == math.inf
+
+
+@pytest.mark.parametrize("room", [ROOM, ROOM * 0 + 120, ROOM * 0], ids=["room", "bare", "black"])
+def test_a_photograph_that_drifts_a_pixel_a_second_is_live_within_half_a_second(room):
+    assert time_to_live(lambda t: poster(room, t), 1) <= 0.5
+
+
+def test_a_face_that_was_taken_for_a_picture_is_live_soon_after_it_moves():
+    still = poster()
+    assert 4 < time_to_live(lambda t: still if t < 4 else poster(shift=4 * (t - 4)), 5) <= 4.5
+
+
+def raising_a_brow(t):
+    picture = poster()
+    y, x = np.indices(picture.shape, np.float32)
+    lift = np.float32(4 * t) * np.exp(-((x - 176) ** 2 + (y - 102) ** 2) / 150)
+    return cv2.remap(picture, x, y + lift, cv2.INTER_LINEAR)
+
+
+def test_a_fixed_head_that_moves_one_brow_is_live():
+    assert time_to_live(raising_a_brow, 1) <= 0.5
+
+
+def test_a_face_is_live_before_a_camera_that_sways():
+    def swayed(t):
+        return cv2.warpAffine(
+            raising_a_brow(t), np.array([[1.0, 0, 20 * t], [0, 1, 0]]), (320, 240)
+        )
+
+    assert time_to_live(swayed, 1) <= 0.5
+
+
+def test_a_fixed_head_that_only_shuts_its_eyes_is_live():
+    picture = poster()
+    shut = picture.copy()
+    shut[106:118, 135:185] = cv2.blur(picture[120:132, 135:185], (9, 9))
+    shut[:, 154:166] = picture[:, 154:166]
+    assert 0.3 < time_to_live(lambda t: shut if t > 0.3 else picture, 1) <= 0.5
+
+
+@pytest.mark.parametrize("backwards", [False, True], ids=["from rest", "from a smile"])
+def test_a_real_face_is_live_at_once_and_hands_on_its_first_frame(backwards):
+    images = [frame.image for frame in read(assets.fetch("single_face.mp4"))]
+    scene, images = Scene(FaceSettings()), images[:: -1 if backwards else 1]
+    updates = (scene.update(image, k / 30) for k, image in enumerate(images))
+    (first,) = next(itertools.dropwhile(lambda seen: not seen, updates))
+    assert first.t <= 0.5 and first.earlier[0].t == 0
