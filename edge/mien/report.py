@@ -10,7 +10,7 @@ from mien.events import CLASSES
 from mien.face.levels import Levels
 from mien.face.observation import Pose
 from mien.recognise.interpreter import Interpreter
-from mien.recognise.predicates import describe, predicates
+from mien.recognise.predicates import describe, words
 
 # Cheek to cheek and forehead to chin, in the patch.
 FACE_OUTLINE = ((9.5, 40), (22, 8), (47.5, 0), (73, 8), (85.5, 40), (47.5, 90))
@@ -44,6 +44,7 @@ def report_face(
     if mirror_width is not None:
         xs = [mirror_width - 1 - x for x in xs]
         outlines = {name: line * (-1, 1) + (mirror_width - 1, 0) for name, line in outlines.items()}
+    motion = describe(seen.motion)
     return FaceReport(
         face=seen.face,
         box=(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)),
@@ -53,8 +54,8 @@ def report_face(
         occluded=seen.occluded,
         probabilities=dict(zip(CLASSES, expressions.probabilities.tolist(), strict=True)),
         expression=expressions.expression,
-        motion=describe(seen.motion),
-        predicates=predicates(seen.motion),
+        motion=motion,
+        predicates=words(motion),
         inferred=expressions.inferred(),
         held=interpreter.controls.switches.held,
     )

@@ -27,9 +27,11 @@ def chosen(data: Path) -> list[corpus.Recording]:
     return genuine[::5] + [r for _, clips in speakers for r in list(clips)[:SPEAKER_CLIPS]]
 
 
-def label(path: Path, landmarker: Landmarker, clock: Iterator[int]) -> dict[str, np.ndarray]:
+def label(
+    recording: corpus.Recording, landmarker: Landmarker, clock: Iterator[int]
+) -> dict[str, np.ndarray]:
     """Scores are (frames, 2), with NaN where no face was found."""
-    capture = cv2.VideoCapture(str(path))
+    capture = cv2.VideoCapture(str(recording.path))
     scores: list[list[float]] = []
     while capture.grab():
         rgb = cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
