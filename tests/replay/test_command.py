@@ -87,6 +87,12 @@ def test_options_take_the_place_of_the_settings_file(replay, clip, monkeypatch):
     ]
 
 
+def test_a_missing_taught_folder_is_refused(replay, clip):
+    status, events, (message,) = replay(clip, "--taught", "typo")
+    assert (status, events) == (1, [])
+    assert "typo: no such folder" in message
+
+
 def test_frames_has_a_line_for_every_frame(replay, clip):
     replay(clip, clip, "--frames", "frames.jsonl")
     lines = [json.loads(line) for line in Path("frames.jsonl").read_text().splitlines()]

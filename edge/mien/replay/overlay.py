@@ -88,10 +88,10 @@ class OverlayVideo:
         container.metadata["comment"] = MARK
         stream = container.add_stream(codec, rate=30, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = picture.shape[:2]
-        stream.pix_fmt = "yuv420p"
-        stream.thread_type = "FRAME"  # so that it encodes while the next frame is made
-        stream.codec_context.time_base, stream.codec_context.colorspace = TICK, BT601
+        encoder = stream.codec_context
+        encoder.height, encoder.width = picture.shape[:2]
+        encoder.pix_fmt, encoder.time_base, encoder.colorspace = "yuv420p", TICK, BT601
+        encoder.thread_type = "FRAME"  # so that it encodes while the next frame is made
         return container, stream
 
 

@@ -76,8 +76,9 @@ class VideoFile:
 
     def _start(self) -> None:
         self._stream = stream = self._main_stream()
-        check_size(self._path, stream.width, stream.height)
-        stream.thread_count = 1  # every further thread would hold frames of its own
+        decoder = stream.codec_context
+        check_size(self._path, decoder.width, decoder.height)
+        decoder.thread_count = 1  # every further thread would hold frames of its own
         kind = self._container.format
         timed = not (kind.flags & Flags.no_timestamps.value or kind.name in BARE_JPEG)
         rate = stream.average_rate or stream.guessed_rate
