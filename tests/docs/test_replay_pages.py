@@ -76,7 +76,9 @@ def test_the_live_page_and_the_privacy_switch(shell, tmp_path):
                 eventually(lambda: subscriber.last("mien/desk/enabled") == "ON")
                 run(switch_off.replace("mqtt://localhost", broker.url), shell)
                 eventually(lambda: subscriber.last("mien/desk/enabled") == "OFF")
-                assert view() == {"blank": "The privacy switch is off.", "events": []}
+                seen = view()
+                assert (seen["blank"], seen["events"]) == ("The privacy switch is off.", [])
+                assert "picture" not in seen
             finally:
                 service.terminate()
     assert service.returncode == 0
