@@ -99,7 +99,7 @@ apt_get() {
 apt_install() {
     apt_get install "$@" && return
     apt-get clean || true # apt would go on trusting a download that a power cut damaged
-    fail "apt could not install $*; check the network and the date, and try again"
+    fail "apt failed (see above); check the network and the date, and try again"
 }
 
 install_packages() {
@@ -111,7 +111,7 @@ install_packages() {
 }
 
 refresh_lists() {
-    if ! apt-cache gencaches &>/dev/null; then # a power cut has left one of them in pieces
+    if ! apt-cache policy dpkg &>/dev/null; then # a power cut has left one of them in pieces
         find /var/lib/apt/lists -maxdepth 1 -type f ! -name lock -delete
     fi
     apt-get update -qq || say "apt's lists could not be refreshed; using those that are here"
@@ -119,14 +119,11 @@ refresh_lists() {
 
 # After a power cut, dpkg alone can finish only what was wholly unpacked, with all that it needs.
 mend_packages() {
-    local half
     apt_get check &>/dev/null || true # waits for another apt, which dpkg would not
     [[ -n $(dpkg --audit; ls -A $DPKG_JOURNAL) ]] || return 0
     say "finishing what an interrupted apt left undone"
     dpkg --force-confold --configure -a || true
-    mapfile -t half < <(dpkg-query -W -f '${db:Status-Abbrev} ${binary:Package}\n' |
-        awk '/^i(H.|.R)/ { print $2 }')
-    apt_install --fix-broken --no-remove --reinstall "${half[@]}"
+    apt_install --fix-broken --no-remove # which also unpacks again what was cut short
 }
 
 install_picamera2() {
