@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +15,7 @@ from mien.recognise.predicates import describe, words
 
 # Cheek to cheek and forehead to chin, in the patch.
 FACE_OUTLINE = ((9.5, 40), (22, 8), (47.5, 0), (73, 8), (85.5, 40), (47.5, 90))
+UNKNOWN = Pose(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +23,7 @@ class FaceReport:
     face: int
     box: tuple[float, float, float, float]  # x, y, width and height in source pixels
     outlines: dict[str, np.ndarray]  # each region's tracked outline, (n, 2) in source pixels
-    pose: Pose
+    pose: Pose  # NaN in profile
     levels: Levels
     occluded: tuple[str, ...]
     probabilities: dict[str, float]  # the six expressions and neutral
@@ -49,7 +51,7 @@ def report_face(
         face=seen.face,
         box=(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)),
         outlines=outlines,
-        pose=seen.pose,
+        pose=seen.pose if seen.knows_pose else UNKNOWN,
         levels=seen.levels,
         occluded=seen.occluded,
         probabilities=dict(zip(CLASSES, expressions.probabilities.tolist(), strict=True)),

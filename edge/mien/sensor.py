@@ -64,6 +64,7 @@ class Sensor:
         self._classifier = Classifier(tuning.expressions.model)
         self._scene = Scene(tuning.face, tuning.expressions.model)
         self._interpreters: dict[int, Interpreter] = {}  # by face, the main one first
+        self._faces: list[int] = []  # in that order
         self._episodes: dict[tuple[int, str], str] = {}  # by face and event type
         self._t, self._shape = -math.inf, (1, 1)
         self._moves = moves.load(tuning)
@@ -85,24 +86,27 @@ class Sensor:
             return []
         self._t, self._shape = float(t), grey.shape
         self._scene.economy = self.economy
-        observations = {seen.face: seen for seen in self._scene.update(grey, self._t)}
-        events = []
-        for face in [face for face in self._interpreters if face not in observations]:
-            events += self._let_go(face)
-        for face, observation in observations.items():
-            interpreter = self._interpreters.get(face)
+        observations = self._scene.update(grey, self._t)
+        faces, events = [seen.face for seen in observations], []
+        is_same_company = faces == self._faces
+        if not is_same_company:
+            for face in [face for face in self._interpreters if face not in faces]:
+                events += self._let_go(face)
+        for observation in observations:
+            interpreter = self._interpreters.get(face := observation.face)
             findings = interpreter.update(observation) if interpreter else self._meet(observation)
             for finding in findings:
                 events.append(self._stamp(face, finding))
-        if len(observations) > 1:  # the scene decides which is the main face
-            self._interpreters = {face: self._interpreters[face] for face in observations}
+        if not is_same_company:  # the scene decides which is the main face
+            self._faces = faces
+            self._interpreters = {face: self._interpreters[face] for face in faces}
         return events
 
     def finish(self) -> list[Event]:
         """End open episodes and lose every face. The next frame starts a new stream."""
         events = [event for face in list(self._interpreters) for event in self._let_go(face)]
         self._scene.reset()
-        self._t = -math.inf
+        self._t, self._faces = -math.inf, []
         return events
 
     def state(self) -> FaceState:
@@ -125,7 +129,7 @@ class Sensor:
     def meters(self) -> dict[str, Meter]:
         """The level and threshold of each of the main face's switches."""
         for main in self._interpreters.values():
-            return main.controls.switches.meters()
+            return main.controls.meters()
         return {}
 
     def observation(self) -> Observation | None:

@@ -8,11 +8,12 @@ import numpy as np
 
 from mien.face.geometry import REGIONS
 from mien.face.levels import Levels
-from mien.face.observation import Observation, Pose
+from mien.face.observation import Observation
 from mien.recognise.baseline import Baseline
 from mien.recognise.changes import region_of
 from mien.recognise.eyes import Blinks
 from mien.recognise.switches import USUAL, Switchboard, to_share
+from mien.recognise.talking import pace_in
 
 LEFT_BROW, RIGHT_BROW, LEFT_EYE, RIGHT_EYE, MOUTH = map(
     REGIONS.index, ("left_brow", "right_brow", "left_eye", "right_eye", "mouth")
@@ -21,6 +22,7 @@ LEVEL_REGIONS = [region_of(level) for level in Levels._fields]
 
 # The changes from rest at which each action has its usual threshold.
 BROW_RAISE = 0.025  # face widths
+BROW_STRESS = 0.4  # the share by which they must rise further in talk
 ONE_BROW = 0.8  # how much a brow counts that rises alone
 MOUTH_GAP = 0.11  # face widths
 GRIN = 0.18  # the same in a smile, which parts the lips by itself
@@ -55,13 +57,18 @@ class ActionRecogniser:
         self._eyes_hidden = first.hidden[LEFT_EYE], first.hidden[RIGHT_EYE]
         self._hidden = first.hidden
 
-    def update(self, observation: Observation, turn: Pose, pace: float, smiling: bool) -> None:
-        """`turn` is the head's pose from its rest. `pace` is for the brows and the mouth."""
+    def update(
+        self, observation: Observation, turn: tuple[float, float], talking: float, smiling: bool
+    ) -> None:
+        """`turn` is the head's yaw and pitch from its rest."""
         if observation.t - self._learned_at >= LEARN_PERIOD or observation.hidden != self._hidden:
             self._learn(observation)
         self._set_eyes(observation, turn)
-        switches = self._switches
-        switches.set("brow_raise", _brow_level(*self._brows(observation)), pace)
+        switches, pace = self._switches, pace_in(talking)
+        brows = _brow_level(*self._brows(observation))
+        # People stress words with their brows. But one who holds them up may then talk.
+        stress = 1 if switches["brow_raise"].is_closed else 1 + BROW_STRESS * talking
+        switches.set("brow_raise", brows and brows / stress, pace)
         gap = self._gap(observation)
         needed = GRIN if smiling else GAPE if switches["brow_raise"].is_closed else MOUTH_GAP
         switches.set("mouth_open", gap and USUAL * gap / needed, pace)
@@ -110,8 +117,8 @@ class ActionRecogniser:
         right = _share(levels.right_eye_closure, rest.right_eye_closure)
         return None if hidden[LEFT_EYE] else left, None if hidden[RIGHT_EYE] else right
 
-    def _set_eyes(self, observation: Observation, turn: Pose) -> None:
-        switches, rest = self._switches, self._rest
+    def _set_eyes(self, observation: Observation, turn: tuple[float, float]) -> None:
+        switches, rest, (yaw, pitch) = self._switches, self._rest, turn
         eyes_hidden = observation.hidden[LEFT_EYE], observation.hidden[RIGHT_EYE]
         if eyes_hidden != self._eyes_hidden:
             self._eyes_hidden, self._uncovered_at = eyes_hidden, observation.t
@@ -121,14 +128,14 @@ class ActionRecogniser:
         left = None if rest.left_eye_closure > NARROWEST_REST else left
         right = None if rest.right_eye_closure > NARROWEST_REST else right
         lids = [lid for lid in (left, right) if lid is not None]
-        upright = _fade(-turn.pitch - BOWED)
+        upright = _fade(-pitch - BOWED)
         switches.set("long_blink", USUAL * min(lids) / SHUT if lids else None, upright)
         coverage = observation.coverage
         if left is None or right is None or max(coverage[LEFT_EYE], coverage[RIGHT_EYE]) > TOUCHED:
             switches.set("wink_left", None)
             switches.set("wink_right", None)
         else:
-            facing = upright * _fade(abs(turn.yaw) - WINK_TURN)
+            facing = upright * _fade(abs(yaw) - WINK_TURN)
             switches.set("wink_left", _wink_level(left, right), facing)
             switches.set("wink_right", _wink_level(right, left), facing)
         self._blinks.update(observation, left is not None, right is not None)

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from mien.events import Finding
-from mien.face.observation import Observation
+from mien.face.observation import Observation, Pose
 from mien.recognise.actions import ActionRecogniser
 from mien.recognise.changes import Yardstick
 from mien.recognise.gestures import GestureRecogniser
 from mien.recognise.moves import Move
-from mien.recognise.switches import Switchboard, to_share
-from mien.recognise.talking import Talking
+from mien.recognise.switches import Meter, Switchboard, to_share
+from mien.recognise.talking import Talking, pace_in
 from mien.recognise.taught import MoveRecogniser
 from mien.tuning import Tuning
-
-TALK_PACE = 0.25  # how much time counts towards a hold of the brows, mouth or a move during talk
 
 
 class Controls:
@@ -60,17 +58,23 @@ class Controls:
         ):
             self._levels = None
             self.talking.update(observation)
-            pace = 1 - (1 - TALK_PACE) * self.talking.level
-            self._actions.update(observation, self._gestures.postures.turn, pace, smiling)
+            talking = self.talking.level
+            self._actions.update(observation, self._gestures.postures.turn, talking, smiling)
             if self._moves:
-                self._moves.update(observation, pace)
+                self._moves.update(observation, pace_in(talking))
         return findings + self.switches.update(observation.t)
+
+    def meters(self) -> dict[str, Meter]:
+        self._gestures.postures.show_levels()
+        return self.switches.meters()
 
     def signals(self, observation: Observation) -> dict[str, float | None]:
         if self._levels is None:
             self._levels = self._actions.signals(observation)
             is_seen = self._levels["mouth_open"] is not None
             self._levels["talking"] = to_share(self.talking.level) if is_seen else None
+        if not observation.knows_pose:
+            return {**dict.fromkeys(Pose._fields), **self._levels}
         yaw, pitch, roll = self._gestures.postures.rest.turn(observation.pose)
         return {
             "yaw": round(yaw * 100) / 100,

@@ -17,7 +17,7 @@ MOTION_LAG = 0.03  # seconds by which the tracker's temporal filter trails the p
 # From the side a nod spins the face in the picture, and the pose takes part of it for a roll.
 SEEN_AS_ROLL = 1.3
 # A head that has turned fewer degrees than this is looked at only every so many seconds.
-UNMOVED, IDLE_PERIOD = 0.6, 0.12
+UNMOVED, IDLE_PERIOD = 1.2, 0.095
 # Unrest is the head's recent speed, in degrees a second.
 UNREST_MEMORY = 1.0  # seconds
 FIRST_UNREST = 10.0  # of a head that has only just been found
@@ -70,6 +70,8 @@ class GestureRecogniser:
             share = min((t - last.t) / UNREST_MEMORY, 1.0)
             self._unrest += share * (min(speed, MOST_UNREST) - self._unrest)
         up, left = self._upward + upward * MOTION_LAG, self._leftward + leftward * MOTION_LAG
+        if not observation.knows_pose:
+            self._nod.interrupt()
         self._nod.update(Sample.of(t, self._pitch, self._yaw, up, self._unrest), talking)
         self._shake.update(Sample.of(t, self._yaw, self._pitch, left, self._unrest), talking)
         was_posed = self.postures.is_posed

@@ -23,6 +23,7 @@ ASTRAY_DOUBT = 4.0
 # Looking about is slow too, so a slow gesture must be wide. So many degrees, times the square of
 # the seconds from one swing to the next, do not count.
 SLOWNESS = {"nod": 14.0, "shake": 25.0}
+LAST_SHARE = 0.3  # of a swing that the ones beside it must have; a single nod needs twice that
 MAX_ASTRAY = 0.6  # turn about the other axis, as a share of the widest swing
 ASTRAY_NOISE = 2.0  # degrees of that which an expression can feign
 # The neck's pivot is about half a width behind the face, which therefore moves the way it
@@ -30,10 +31,10 @@ ASTRAY_NOISE = 2.0  # degrees of that which an expression can feign
 NECK_RADII = (0.2, 1.7)
 SWING_RADII = (0.05, 3.0)  # the same for one swing alone, which is measured less well
 # A pendulum lingers at each end as long as it takes to cross. A glance stays to read something.
-MAX_LINGER = 1.7
+MAX_LINGER = {"nod": 1.7, "shake": 1.2}
 BRIEF_LINGER = 0.3  # seconds; too short to read anything
 LONGEST_LINGER = 0.7  # seconds; any longer is a pose, however slowly the head came to it
-BOUT_GAP = 0.7  # seconds without a swing that end a bout
+BOUT_GAP, BOUT_TRANSITS = 0.7, 1.7  # a bout ends after so many seconds and transits of no swing
 BOUT_SWING = 2.5  # degrees; smaller swings do not keep one going
 
 
@@ -44,6 +45,9 @@ class Oscillation:
         self._name, self._switches = name, switches
         self._swings = Swings()
         self._bout_until = -math.inf
+        self._previous: Swing | None = None  # the latest finished swing
+        self._chain: list[Swing] = []  # the unbroken swings that end with it
+        self._least_size = 0.0
 
     def retune(self, sensitivity: float, repeats: int) -> None:
         self._gain, self._least_swings = SENSITIVITY_RANGE ** (sensitivity - 0.5), 2 * repeats
@@ -59,13 +63,25 @@ class Oscillation:
         if not swings.add(sample) or swings.size < MIN_SWING or not swings.finished:
             return
         previous = swings.finished[-1]
+        # Most swings cannot complete a gesture, which is quickly seen.
+        least = BOUT_SWING if self.in_bout(sample.t) else LAST_SHARE * previous.size
+        if swings.size < least:
+            return
         if (
             previous.size < MIN_SWING
             or sample.t - previous.arrived > LONGEST_LINGER + 2 * MAX_TRANSIT
         ):
             return
-        chain = _unbroken([*swings.finished, swings.current()])
-        if len(chain) < 2 or _astray(chain) > MAX_ASTRAY:
+        if previous is not self._previous:
+            self._previous, self._chain = previous, _unbroken(self._name, list(swings.finished))
+            self._least_size = self._least_to_reach(talking)
+        if not self._chain or (swings.size < self._least_size and not self.in_bout(sample.t)):
+            return
+        latest = swings.current()
+        if not (_is_neck_turn(latest) and _turns_back(self._name, previous, latest)):
+            return
+        chain = [*self._chain, latest]
+        if _astray(chain) > MAX_ASTRAY:
             return
         if chain[0].left < self._bout_until:
             if min(swing.size for swing in chain[-2:]) >= BOUT_SWING:
@@ -77,18 +93,32 @@ class Oscillation:
             self._switches.pulse(self._name, _confidence(chain, reach), sample.t)
 
     def _prolong(self, chain: list[Swing]) -> None:
-        self._bout_until = chain[-1].arrived + max(BOUT_GAP, MAX_LINGER * chain[-2].transit)
+        self._bout_until = chain[-1].arrived + max(BOUT_GAP, BOUT_TRANSITS * chain[-2].transit)
+
+    def _least_to_reach(self, talking: float) -> float:
+        """Degrees that the next swing needs at least. Until then it is not worth measuring."""
+        least = math.inf
+        for start in range(len(self._chain)):
+            chain = self._chain[start:]
+            sizes = _doubted(chain, self._doubt(chain, talking))
+            missing = self._needed(talking) - sum(map(min, pairwise(sizes)))
+            least = min(least, missing if missing <= sizes[-1] else math.inf)
+        return least
+
+    def _doubt(self, chain: list[Swing], talking: float) -> float:
+        restless = min(max((chain[0].unrest - STILL) / (RESTLESS - STILL), 0.0), 1.0)
+        return restless * (SILENT_DOUBT + (1 - SILENT_DOUBT) * talking) / self._gain
+
+    def _needed(self, talking: float) -> float:
+        return (LEAST_RETRACED + TALKING_RETRACED * talking) / self._gain
 
     def _reach(self, chain: list[Swing], talking: float) -> float:
         """1 or more if these swings go to and fro enough to be meant."""
         if not self._is_whole(chain):
             return 0.0
-        restless = min(max((chain[0].unrest - STILL) / (RESTLESS - STILL), 0.0), 1.0)
-        doubt = restless * (SILENT_DOUBT + (1 - SILENT_DOUBT) * talking) / self._gain
-        sizes = [max(s.size - doubt * (IDLE_SWING + IDLE_SPEED * s.transit), 0.0) for s in chain]
+        doubt, needed = self._doubt(chain, talking), self._needed(talking)
         slowness = sum((after.middle - before.middle) ** 2 for before, after in pairwise(chain))
-        retraced = sum(map(min, pairwise(sizes))) - SLOWNESS[self._name] * slowness
-        needed = (LEAST_RETRACED + TALKING_RETRACED * talking) / self._gain
+        retraced = sum(map(min, pairwise(_doubted(chain, doubt)))) - SLOWNESS[self._name] * slowness
         if retraced < needed or not NECK_RADII[0] <= radius(chain) <= NECK_RADII[1]:
             return 0.0
         return retraced / needed / (1 + ASTRAY_DOUBT * doubt * _astray(chain))
@@ -98,15 +128,24 @@ class Oscillation:
             return False
         *earlier, middle, last = chain
         if not earlier:  # down and up is a nod, but aside and back is a glance
-            return self._name == "nod" and middle.angle < 0 and last.size >= 0.6 * middle.size
-        return min(earlier[-1].size, last.size) >= 0.3 * middle.size
+            return (
+                self._name == "nod"
+                and middle.angle < 0
+                and last.size >= 2 * LAST_SHARE * middle.size
+            )
+        return min(earlier[-1].size, last.size) >= LAST_SHARE * middle.size
 
 
-def _unbroken(swings: list[Swing]) -> list[Swing]:
+def _doubted(chain: list[Swing], doubt: float) -> list[float]:
+    """The swings' sizes, less what a restless head does anyway."""
+    return [max(s.size - doubt * (IDLE_SWING + IDLE_SPEED * s.transit), 0.0) for s in chain]
+
+
+def _unbroken(name: str, swings: list[Swing]) -> list[Swing]:
     """The latest swings that are all turns of the neck, with no pause between them."""
     chain: list[Swing] = []
     for swing in reversed(swings):
-        if not _is_neck_turn(swing) or (chain and not _turns_back(swing, chain[0])):
+        if not _is_neck_turn(swing) or (chain and not _turns_back(name, swing, chain[0])):
             break
         chain.insert(0, swing)
     return chain
@@ -120,9 +159,9 @@ def _is_neck_turn(swing: Swing) -> bool:
     )
 
 
-def _turns_back(before: Swing, after: Swing) -> bool:
+def _turns_back(name: str, before: Swing, after: Swing) -> bool:
     linger = after.left - before.arrived
-    longest = max(BRIEF_LINGER, MAX_LINGER * max(before.transit, after.transit))
+    longest = max(BRIEF_LINGER, MAX_LINGER[name] * max(before.transit, after.transit))
     return before.angle * after.angle < 0 and linger <= min(longest, LONGEST_LINGER)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from operator import sub, truediv
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,9 @@ NAMES = (
     ("tilt_left", "tilt_right"),
     ("lean_in", "lean_out"),
 )
+DIRECTIONS = {
+    name: (axis, (-1) ** side) for axis, pair in enumerate(NAMES) for side, name in enumerate(pair)
+}
 REACHES = (18.0, 13.0, 12.0, 0.13)  # degrees, and the logarithm of the face's width
 YAW, PITCH, ROLL, NEARNESS = range(4)
 NEAR_PROFILE = 40.0  # degrees of yaw past which the face's width is unsure
@@ -28,46 +32,48 @@ NEAR_PROFILE = 40.0  # degrees of yaw past which the face's width is unsure
 BESIDES = 1.5  # for a second gesture while one is held, which disturbs the other measures
 STILL_SPEED = 0.8  # a second
 AT_REST = 0.3  # outside talk the rest follows only shifts within this, or a cursor would drift
-UNMOVED = 0.02
 # These are seconds.
-PERIOD = 0.06  # between looks
+PERIOD = 0.09  # between looks
 SETTLE_TIME = 0.3  # of stillness that can give a first rest
 TRUST_TIME = 0.7  # at a rest, without which it may have been a pause on the way in
 REST_MEMORY = 15.0
-LEARN_PERIOD = 0.5
+LEARN_PERIOD = 1.0
 NEW_REST_TIME = 12.0  # after which a held posture is simply how the person sits
-MOVING_PACE = 0.4  # time on the move counts less towards a hold, or a slow nod would be one
+MOVING_PACE = 0.6  # time on the move counts less towards a hold, or a slow nod would be one
 ARRIVAL = 1.3  # face widths from where it was found; a turn of the neck moves a face less
-JOLT = 0.8  # share of a tilt made within two looks, which no neck does but a knocked camera does
+JOLT = 0.9  # share of a tilt made within two looks, which no neck does but a knocked camera does
+
+
+Posture = tuple[float, ...]  # yaw, pitch, roll and nearness
 
 
 class Look(NamedTuple):
     t: float
-    posture: tuple[float, ...]  # yaw, pitch, roll and nearness
+    posture: Posture
 
 
 class Rest:
     """A way of sitting."""
 
-    def __init__(self, posture: tuple[float, ...]) -> None:
+    def __init__(self, posture: Posture) -> None:
         self._baseline = Baseline(np.array(posture), REST_MEMORY, NEW_REST_TIME, first=3.0)
         self.learn(posture, 1.0, 0.0)
 
-    def learn(self, posture: tuple[float, ...], trust: float, dt: float) -> None:
+    def learn(self, posture: Posture, trust: float, dt: float) -> None:
         self._baseline.learn(np.array(posture), trust, dt)
-        self.posture: tuple[float, ...] = tuple(self._baseline.value.tolist())
+        self.posture: Posture = tuple(self._baseline.value.tolist())
         self._inverse = to_rotation(Pose(*self.posture[:NEARNESS])).T
+        self.widest_yaw = max(NEAR_PROFILE, abs(self.posture[YAW]) + RELEASE * REACHES[YAW])
 
     def turn(self, pose: Pose) -> Pose:
         """`pose` as a camera would see it that stood straight in front of the face at rest."""
         return to_pose(self._inverse.dot(to_rotation(pose)))
 
-    def offsets(self, posture: tuple[float, ...]) -> list[float]:
+    def offsets(self, posture: Posture) -> list[float]:
         """How far each quantity is from rest, in reaches."""
         yaw, pitch, roll = self.turn(Pose(*posture[:NEARNESS]))
-        widest = max(NEAR_PROFILE, abs(self.posture[YAW]) + RELEASE * REACHES[YAW])
-        nearer = 0.0 if abs(posture[YAW]) > widest else posture[NEARNESS] - self.posture[NEARNESS]
-        return [a / b for a, b in zip((yaw, pitch, roll, nearer), REACHES, strict=True)]
+        nearer = posture[NEARNESS] - self.posture[NEARNESS]
+        return list(map(truediv, (yaw, pitch, roll, nearer), REACHES))
 
 
 class Postures:
@@ -75,20 +81,32 @@ class Postures:
         self._switches = switches
         self._recent: deque[Look] = deque(maxlen=3)
         self._former_rest: Rest | None = None
+        self._active: list[str] = []
+        self.is_posed = False
         self._begin(first)
 
+    @property
+    def turn(self) -> tuple[float, float]:
+        """Degrees of yaw and pitch from rest, at the latest look."""
+        return self._offsets[YAW] * REACHES[YAW], self._offsets[PITCH] * REACHES[PITCH]
+
     def restart(self, observation: Observation) -> None:
-        """After a cut the view may be another, or the same."""
-        if self._rested >= TRUST_TIME:
-            self._former_rest = self.rest
+        """After a cut the view may be another. But a quick turn can pass for a cut."""
         self._recent.clear()
-        self._begin(observation)
+        if max(map(abs, self._offsets)) < RELEASE:
+            self._former_rest = self.rest if self._rested >= TRUST_TIME else self._former_rest
+            self._begin(observation)
 
     def interrupt(self) -> None:
         self._recent.clear()
-        for names in NAMES:
-            for name in names:
-                self._switches.set(name, None)
+        for name in self._active:
+            self._switches.set(name, None)
+
+    def show_levels(self) -> None:
+        """Set the levels that decide nothing too, for meters."""
+        for name in DIRECTIONS:
+            if name not in self._active:
+                self._switches.set(name, self._level(name), 0.0)
 
     def update(self, observation: Observation, swinging: bool, talking: float) -> None:
         t, recent = observation.t, self._recent
@@ -98,71 +116,69 @@ class Postures:
         recent.append(Look(t, now))
         if len(recent) < 2:
             return
-        may_skip = self._is_idle and t - self._learned_at < LEARN_PERIOD
-        if may_skip and max(_steps(now, self._judged)) < UNMOVED:
-            return
-        dt, self._judged_at, self._judged = min(t - self._judged_at, LEARN_PERIOD), t, now
-        offsets = self.rest.offsets(now)
-        axis = _foremost(offsets)
-        reach = abs(offsets[axis])
-        steps = _steps(now, recent[0].posture)
+        dt, self._offsets = t - recent[-2].t, self.rest.offsets(now)
+        sizes = list(map(abs, self._offsets))
+        # The width of a face that is turned is too unsure to count.
+        self._is_turned = max(sizes[:ROLL]) > 1 or abs(now[YAW]) > self.rest.widest_yaw
+        reach = max(sizes[:NEARNESS] if self._is_turned else sizes)
+        axis = sizes.index(reach)
+        steps = list(map(truediv, map(abs, map(sub, now, recent[0].posture)), REACHES))
         speed = max(*steps[:NEARNESS], steps[axis]) / (t - recent[0].t)
         is_still = speed < STILL_SPEED * max(1.0, reach / 2)
         self._still = self._still + dt if is_still else 0.0
+        pace = 1.0 if is_still else MOVING_PACE
+        if reach < RELEASE:
+            self._rested += dt * pace
         is_home = reach < RELEASE and self._still > SETTLE_TIME
         self._jolt = 0.0 if is_home else max(self._jolt, steps[ROLL])
         is_arriving = self._rested < TRUST_TIME and self._is_arriving(observation, now, axis, reach)
-        if self._moves_rest(now, axis, reach, is_arriving):
-            offsets = [0.0] * len(NAMES)
-        elif is_still and reach < RELEASE:
-            self._rested += dt
-        self.turn = Pose(*[offsets[axis] * REACHES[axis] for axis in (YAW, PITCH, ROLL)])
-        self._set_levels(
-            offsets, axis, 0.0 if swinging or is_arriving else 1.0 if is_still else MOVING_PACE
-        )
-        self._learn(now, reach < (BESIDES if talking > 0.5 else AT_REST), t)
+        if is_still and reach > AT_REST and self._moves_rest(now, axis, reach, is_arriving):
+            self._offsets = [0.0] * len(NAMES)
+        self._set_levels(axis, 0.0 if swinging or is_arriving else pace)
+        if t - self._learned_at >= LEARN_PERIOD and not self.is_posed:
+            self._learned_at, near = t, BESIDES if talking > 0.5 else AT_REST
+            self.rest.learn(now, float(reach < near), LEARN_PERIOD)
 
     def _begin(self, observation: Observation) -> None:
-        self._judged = _posture(observation)
-        self._judged_at = self._learned_at = observation.t
-        self._found_at = observation.placement
+        self.rest = Rest(_posture(observation))
+        self._offsets, self._is_turned = [0.0] * len(NAMES), False
+        self._learned_at, self._found_at = observation.t, observation.placement
         self._rested = self._still = self._jolt = 0.0
-        self._is_idle = self.is_posed = False
-        self.rest, self.turn = Rest(self._judged), Pose(0.0, 0.0, 0.0)
 
-    def _set_levels(self, offsets: list[float], foremost: int, pace: float) -> None:
-        switches = self._switches
-        pairs = [(names[0], USUAL * offset) for names, offset in zip(NAMES, offsets, strict=True)]
-        pairs += [(names[1], -level) for names, (_, level) in zip(NAMES, pairs, strict=True)]
-        self.is_posed = any(switches[name].is_closed for name, _ in pairs)
-        leader = NAMES[foremost][offsets[foremost] < 0]
-        if self.is_posed and abs(offsets[foremost]) < BESIDES:
+    def _level(self, name: str) -> float | None:
+        axis, sign = DIRECTIONS[name]
+        return None if axis == NEARNESS and self._is_turned else sign * USUAL * self._offsets[axis]
+
+    def _set_levels(self, foremost: int, pace: float) -> None:
+        """Only the foremost posture counts towards a hold."""
+        switches, offset = self._switches, self._offsets[foremost]
+        leader = NAMES[foremost][offset < 0]
+        if not self._active and USUAL * abs(offset) < switches[leader].threshold:
+            return
+        names = {leader, *self._active}
+        self.is_posed = any(switches[name].is_closed for name in names)
+        if self.is_posed and abs(offset) < BESIDES:
             pace = 0.0
-        for name, level in pairs:
-            switches.set(name, level, pace if name == leader else 0.0)
-        self._is_idle = self._still > 0 and not switches.is_active(leader)
+        for name in names:
+            switches.set(name, self._level(name), pace if name == leader else 0.0)
+        self._active = [name for name in names if switches.is_active(name)]
 
-    def _moves_rest(
-        self, now: tuple[float, ...], axis: int, reach: float, is_arriving: bool
-    ) -> bool:
-        """Take the posture for the way that the person sits, if that is likelier than a gesture."""
+    def _moves_rest(self, now: Posture, axis: int, reach: float, is_arriving: bool) -> bool:
+        """Take a still posture for the way that the person sits, if that is the likelier."""
         former = self._former_rest
-        if reach < AT_REST or not self._still:
-            return False
         if former and reach > RELEASE and max(map(abs, former.offsets(now))) < RELEASE:
             self.rest, self._former_rest, self._rested = former, None, TRUST_TIME
             return True
+        hold = self._switches[NAMES[axis][self._offsets[axis] < 0]].hold
         is_knock = axis == ROLL and self._jolt > JOLT * max(reach, 1.0)
-        if is_knock or self._still > NEW_REST_TIME + self._switches[NAMES[axis][0]].hold:
+        if is_knock or self._still > NEW_REST_TIME + hold:
             self._former_rest = self.rest
         elif not (is_arriving and self._still >= SETTLE_TIME):
             return False
         self.rest, self._still, self._jolt = Rest(now), 0.0, 0.0
         return True
 
-    def _is_arriving(
-        self, observation: Observation, now: tuple[float, ...], axis: int, reach: float
-    ) -> bool:
+    def _is_arriving(self, observation: Observation, now: Posture, axis: int, reach: float) -> bool:
         """A face that has only just been found is settling, unless it turns away on the spot."""
         if axis == NEARNESS or abs(now[axis]) < abs(self.rest.posture[axis]):
             return True
@@ -170,23 +186,6 @@ class Postures:
         is_elsewhere = math.hypot(*moved) > ARRIVAL * geometry.face_width(self._found_at)
         return is_elsewhere or reach < RELEASE
 
-    def _learn(self, now: tuple[float, ...], is_trusted: bool, t: float) -> None:
-        if t - self._learned_at >= LEARN_PERIOD:
-            self._learned_at = t
-            if not self.is_posed:
-                self.rest.learn(now, float(is_trusted), LEARN_PERIOD)
 
-
-def _posture(observation: Observation) -> tuple[float, ...]:
+def _posture(observation: Observation) -> Posture:
     return (*observation.pose, math.log(geometry.face_width(observation.placement)))
-
-
-def _steps(one: tuple[float, ...], other: tuple[float, ...]) -> list[float]:
-    return [abs(a - b) / reach for a, b, reach in zip(one, other, REACHES, strict=True)]
-
-
-def _foremost(offsets: list[float]) -> int:
-    """The quantity furthest from rest. The width of a face turned far is too unsure to count."""
-    sizes = [abs(offset) for offset in offsets]
-    widest_angle = max(sizes[:NEARNESS])
-    return sizes.index(widest_angle if widest_angle > BESIDES else max(sizes))

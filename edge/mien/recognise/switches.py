@@ -115,11 +115,9 @@ class Switchboard:
         return self._take_findings()
 
     def release(self) -> list[Finding]:
-        """Open every switch, since the face is lost or may be another."""
+        """Let go of what is held, since the face is lost or may be another."""
         for switch in list(self._active.values()):
-            self._enter(switch, State.OPEN)
-        for switch in self._switches.values():
-            switch.level = None
+            self._enter(switch, State.SPENT if switch.is_closed else State.OPEN)
         return self._take_findings()
 
     def meters(self) -> dict[str, Meter]:

@@ -8,10 +8,16 @@ from mien.face.geometry import REGIONS
 from mien.face.observation import Observation
 
 MOUTH = REGIONS.index("mouth")
-SWING = 0.014  # face widths by which the lips' gap must turn back; less is noise
-MEMORY = 1.2  # seconds in which a swing fades
+SWING = 0.016  # face widths by which the lips' gap must turn back; less is noise
+MEMORY = 1.7  # seconds in which a swing fades
 # Recent swings at which talk is possible, and sure. Opening and closing the mouth once makes two.
-FEW, MANY = 1.8, 3.3
+FEW, MANY = 2.0, 3.2
+TALK_PACE = 0.25
+
+
+def pace_in(talking: float) -> float:
+    """How much time counts towards a hold of the brows, the mouth or a taught move."""
+    return 1 - (1 - TALK_PACE) * talking
 
 
 class Talking:
