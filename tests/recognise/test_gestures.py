@@ -50,7 +50,7 @@ def test_one_deliberate_nod_counts(fps):
 
 
 def test_a_long_slow_bout_is_neither_two_events_nor_a_look():
-    assert names(along(pitch=glide([0, -30] * 6 + [0], [1] * 12))) == ["nod"]
+    assert names(along(pitch=glide([0, *[-25, 25] * 6, 0], [0.7, *[1] * 11, 0.7]))) == ["nod"]
 
 
 def test_a_pause_starts_a_new_bout():

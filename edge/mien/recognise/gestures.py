@@ -19,7 +19,7 @@ SEEN_AS_ROLL = 1.3
 # A head that has turned fewer degrees than this is looked at only every so many seconds.
 UNMOVED, IDLE_PERIOD = 1.2, 0.095
 # Unrest is the head's recent speed, in degrees a second.
-UNREST_MEMORY = 1.0  # seconds
+UNREST_MEMORY = 0.7  # seconds
 FIRST_UNREST = 10.0  # of a head that has only just been found
 MOST_UNREST = 25.0  # so that one quick look round counts no more than fidgeting does
 
@@ -66,12 +66,9 @@ class GestureRecogniser:
         self._sampled = observation
         swinging = self._nod.in_bout(t) or self._shake.in_bout(t)
         speed = self._accumulate(before, observation.pose) / (t - last.t)
-        if not swinging:
-            share = min((t - last.t) / UNREST_MEMORY, 1.0)
-            self._unrest += share * (min(speed, MOST_UNREST) - self._unrest)
+        fidget = 0.0 if swinging else min(speed, MOST_UNREST)
+        self._unrest += min((t - last.t) / UNREST_MEMORY, 1.0) * (fidget - self._unrest)
         up, left = self._upward + upward * MOTION_LAG, self._leftward + leftward * MOTION_LAG
-        if not observation.knows_pose:
-            self._nod.interrupt()
         self._nod.update(Sample.of(t, self._pitch, self._yaw, up, self._unrest), talking)
         self._shake.update(Sample.of(t, self._yaw, self._pitch, left, self._unrest), talking)
         was_posed = self.postures.is_posed

@@ -16,7 +16,7 @@ TALKING_RETRACED = 2.0  # more, since people stress words with small nods
 SENSITIVITY_RANGE = 4.0  # how many times as much that is at the lowest sensitivity as the highest
 # A talker's head is seldom still, and its swings are slow and stray off their axis. A gesture that
 # is meant starts from stillness or else is brisk. So doubt grows with the unrest before a bout.
-STILL, RESTLESS = 3.0, 13.0  # degrees a second
+STILL, RESTLESS = 4.0, 14.0  # degrees a second
 SILENT_DOUBT = 0.3  # the share of it that is left without talk
 IDLE_SWING, IDLE_SPEED = 2.0, 35.0  # degrees, and degrees a second, that full doubt takes off
 ASTRAY_DOUBT = 4.0
