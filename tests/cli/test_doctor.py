@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -123,3 +124,18 @@ def test_the_privacy_switch_keeps_doctor_and_record_from_the_camera(pi, tmp_path
 def test_an_access_list_that_denies_everything_is_a_failure(pi, mosquitto):
     pi.broker.url = mosquitto.restrict("read nothing").start().url
     assert "access list" in pi.examine()[0]["broker"]
+
+
+def test_without_sudo_it_passes_over_the_moves_in_the_services_folder(pi, tmp_path, monkeypatch):
+    (tmp_path / "taught").mkdir()
+    access, glob = os.access, Path.glob
+
+    def glob_outside(folder, pattern):
+        if folder.parent == tmp_path:
+            raise PermissionError(13, "Permission denied")
+        return glob(folder, pattern)
+
+    monkeypatch.setattr(os, "access", lambda path, mode: path != tmp_path and access(path, mode))
+    monkeypatch.setattr(Path, "glob", glob_outside)
+    pi.service(**RUNNING, StatusText="camera streaming at 30 fps")
+    assert pi.examine()[0] == {}

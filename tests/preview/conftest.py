@@ -1,63 +1,75 @@
-import itertools
-import threading
+import queue
 
 import numpy as np
 import pytest
 
-from mien.preview import Preview
+from mien.preview.server import Preview
+from mien.publish.mqtt import NOBODY
 from mien.settings import PreviewSettings
-from mien.source.frame import Frame
+from tests.support.brokers import eventually, mosquitto  # noqa: F401
+from tests.support.page import TOKEN
 from tests.support.scripted import make_face
+from tests.support.service import running
+from tests.support.stand_ins import Socket
 
 
 class Scene:
-    """A frame loop that shows what the test puts in it, and stands in for its sensor."""
+    """Stands in for the sensor, and sees what the test puts in it."""
 
-    def __init__(self, preview):
-        self.preview = preview
+    def __init__(self):
         self.image = np.full((480, 640), 120, np.uint8)
-        self.people = [make_face()]
+        self.people, self.levels, self.moves = [make_face()], {}, ()
         self.looks = 0
-        self._events, self._on = [], True
-        self._turn, self._done = threading.Lock(), threading.Event()
-        self._thread = threading.Thread(target=self._run)
+        self._events = queue.SimpleQueue()
 
-    def __enter__(self):
-        self._thread.start()
-        return self
+    def happen(self, *events):
+        self._events.put(list(events))
 
-    def __exit__(self, *_):
-        self._done.set()
-        self._thread.join()
+    def update(self, image, t):
+        return [] if self._events.empty() else self._events.get()
 
     def faces(self):
         self.looks += 1
         return self.people
 
-    def happen(self, *events):
-        with self._turn:
-            self._events += events
+    def meters(self):
+        return self.levels
 
-    def switch(self, on):
-        with self._turn:
-            self._on = on
-            if not on:
-                self.preview.blank("The privacy switch is off.")
+    def observation(self):
+        return None
 
-    def _run(self):
-        for number in itertools.takewhile(lambda _: not self._done.wait(0.01), itertools.count()):
-            with self._turn:
-                if self._on:
-                    events, self._events = self._events, []
-                    self.preview.show(Frame(self.image, number / 30), self, events)
+    def state(self):
+        return NOBODY
+
+    def finish(self):
+        return []
+
+    def retune(self, tuning):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def own_state(monkeypatch, tmp_path):
+    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path / "state"))
+    monkeypatch.delenv("RUNTIME_DIRECTORY", raising=False)
 
 
 @pytest.fixture
-def settings():
-    return PreviewSettings(port=0)
-
-
-@pytest.fixture
-def scene(settings):
-    with Preview(settings) as preview, Scene(preview) as scene:
+def scene(mosquitto):  # noqa: F811
+    """With the real service around it, connected to a broker."""
+    scene, camera = Scene(), Socket()
+    camera.picture = lambda: scene.image
+    sections = {"preview": PreviewSettings(port=0)}
+    with running(
+        mosquitto.start().url, camera, None, None, sections, scene, max_event_age=2
+    ) as run:
+        scene.service, scene.camera = run.service, camera
+        eventually(lambda: run.service.publisher.connected)
         yield scene
+
+
+@pytest.fixture
+def preview(scene):
+    """The set-up page."""
+    with Preview(scene.service, PreviewSettings(port=0, token=TOKEN), seconds=900) as preview:
+        yield preview

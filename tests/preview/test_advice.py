@@ -1,23 +1,48 @@
+import math
+
+import cv2
 import numpy as np
 import pytest
 
+from mien import Sensor, assets
 from mien.face.observation import Pose
 from mien.preview.advice import advise
+from mien.source.clip import Clip
 from tests.support.scripted import make_face
 
 
-def advice(face, room=120, skin=120, fps=30):
+def advice(face, room=120, skin=120, fps=30, window=0, has_zones=False):
     picture = np.full((240, 320), room, np.uint8)  # half the frame's size
+    picture[:, 320 - round(320 * window) :] = 255
     picture[40:136, 100:196] = skin
-    return advise(picture, (640, 480), [face] if face else [], fps)
+    return advise(picture, (640, 480), [face] if face else [], fps, has_zones)
 
 
 def test_a_good_set_up_needs_none():
     assert advice(make_face()) == []
 
 
-def test_dark_skin_in_a_lit_room_is_not_called_bad_light():
-    assert advice(make_face(), room=110, skin=45) == []
+@pytest.mark.parametrize("window", [0, 0.25])
+def test_dark_skin_in_a_lit_room_is_not_called_bad_light(window):
+    assert advice(make_face(), room=110, skin=45, window=window) == []
+
+
+@pytest.mark.parametrize("window", [0, 0.03, 0.1, 0.25, 0.5, 0.9])
+@pytest.mark.parametrize("room", [20, 80, 150])
+def test_a_face_at_grey_24_is_never_in_good_light(room, window):
+    (line,) = advice(make_face(), room=room, skin=24, window=window)
+    assert ("behind you" if window >= 0.1 else "Too dark") in line
+
+
+def test_the_sample_smile_is_well_lit_until_it_is_dimmed_beside_a_window():
+    sensor = Sensor()
+    with Clip(assets.fetch("single_face.mp4")) as clip:
+        picture = next(image for image, t in clip if sensor.update(image, t))
+    size, dim = picture.shape[::-1], cv2.convertScaleAbs(picture, alpha=0.18)
+    dim[:300, :190] = 255
+    assert not any("light" in line for line in advise(picture, size, sensor.faces(), 30))
+    for faces in (sensor.faces(), []):
+        assert "behind you" in advise(dim, size, faces, 30)[0]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +60,10 @@ def test_dark_skin_in_a_lit_room_is_not_called_bad_light():
         (make_face(pose=Pose(0, -40, 0)), {}, "lower the camera"),
         (make_face(occluded=("left_eye", "nose")), {}, "Covered: left eye, nose"),
         (make_face(), {"fps": 6}, "Only 6 frames"),
-        (None, {}, "No face"),
+        (make_face(pose=Pose(math.nan, math.nan, math.nan)), {}, "Turned away"),
+        (None, {}, "No face in view. Come closer"),
+        (None, {"window": 0.6}, "No face"),
+        (None, {"has_zones": True}, "check the zones"),
     ],
 )
 def test_each_fault_gets_its_own_advice(face, scene, words):

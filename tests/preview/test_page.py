@@ -1,16 +1,34 @@
 """The page in a real browser, at a phone's size."""
 
+import json
+import re
+from contextlib import closing
+
+import cv2
 import pytest
 from playwright.sync_api import expect
 
-from mien import palette
+from mien import Sensor, assets, palette
+from mien.cli import main
 from mien.events import ACTIONS, GESTURES
+from mien.face.observation import Pose
+from mien.preview import watch
+from mien.preview.server import Preview
+from mien.recognise.settings import TaughtSettings
+from mien.recognise.switches import Meter
+from mien.service.control import ControlSocket
+from mien.service.timed_page import TimedPage
 from mien.settings import PreviewSettings
+from mien.source.clip import Clip
+from mien.teaching import Lesson
+from tests.support.brokers import Subscriber, eventually
 from tests.support.browser import chromium
+from tests.support.page import PHONE, TOKEN, drag, on_picture, open_tab, phone, picture_size, slide
 from tests.support.scripted import make_face
-from tests.support.stand_ins import make_event
+from tests.support.service import running
+from tests.support.stand_ins import Socket, make_event
 
-PIXEL = "([x, y]) => [...picture.getContext('2d').getImageData(2 * x, 2 * y, 1, 1).data]"
+PIXEL = "([x, y]) => [...picture.getContext('2d').getImageData(x, y, 1, 1).data]"
 MOUTH, NOSE = [296, 212], [296, 168]
 
 expect.set_options(timeout=30_000)
@@ -22,64 +40,180 @@ def browser():
         yield browser
 
 
+@pytest.fixture(autouse=True)
+def few_pictures(monkeypatch):
+    """A browser with no graphics card spends most of a core on drawing them."""
+    monkeypatch.setattr(watch, "VIEW_INTERVAL", 0.25)
+
+
 @pytest.fixture
-def page(browser, scene, settings):
-    """Also checks that the page made no error and asked no other server for anything."""
-    page = browser.new_page(viewport={"width": 360, "height": 740})
-    problems, home = [], (scene.preview.url, "data:")
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda said: said.type != "error" or problems.append(said.text))
-    page.on("request", lambda sent: sent.url.startswith(home) or problems.append(sent.url))
-    page.clock.install()
-    page.goto(scene.preview.url + (f"?token={settings.token}" if settings.token else ""))
-    expect(page.locator("#status")).to_contain_text("live")
-    yield page
-    page.close()
-    assert problems == []
+def page(browser, preview):
+    with phone(browser, preview.url) as page:
+        page.clock.install()
+        page.goto(f"{preview.url}?token={TOKEN}")
+        expect(page.locator("#status")).to_contain_text("live")
+        yield page
 
 
-@pytest.mark.parametrize("settings", [PreviewSettings(port=0, token="sixteen-letters-long")])
+def try_and_miss(page, name, *events, scene):
+    page.locator("#tries").get_by_text(name, exact=True).tap()
+    scene.happen(*events)
+    looks = scene.looks
+    eventually(lambda: scene.looks > looks + 3)
+    page.clock.fast_forward(10_000)
+    expect(page.locator("#prompt")).to_have_text(f"Not seen: {name}")
+    return page.locator("#hint").inner_text()
+
+
 def test_it_shows_what_the_sensor_sees(page, scene):
     scene.people = [make_face(expression="happiness", occluded=("mouth",))]
-    scene.happen(make_event(1, "happiness", "begin", device="<b>desk</b>"), make_event(2, "nod"))
     expect(page.locator("#expression")).to_have_text("happiness")
     expect(page.locator("#probabilities")).to_contain_text("happiness88%")
     expect(page.locator("#yaw")).to_have_text("12° left")
-    expect(page.locator("#advice")).to_contain_text("Covered: mouth")
-    expect(page.locator("#events .name")).to_have_text(["nod", "happiness begin"])
-    expect(page.locator("#device")).to_have_text("<b>desk</b>")
+    expect(page.locator("#top-advice")).to_contain_text("Covered: mouth")
+    expect(page.locator("header")).to_contain_text(re.compile(r"desk\s+1\d min left"))
     covered = [0.55 * 120 + 0.45 * level for level in bytes.fromhex(palette.COVERED[1:])]
     assert page.evaluate(PIXEL, MOUTH)[:3] == pytest.approx(covered, abs=3)
     assert page.evaluate(PIXEL, NOSE)[:3] == pytest.approx([120] * 3, abs=12)
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_the_privacy_switch_wipes_the_picture(page, scene):
+def test_the_bars_and_the_feed_say_whose_face_what_is_covered_and_what_is_off(page, scene):
+    scene.people = [make_face(face=3, occluded=("mouth", "chin")), make_face(x=400, face=4)]
+    scene.people[0].probabilities.update(fear=0.88, neutral=0.02)
+    scene.happen(make_event(1, "happiness", "begin", occluded=("left_eye",)), make_event(2, "nod"))
+    open_tab(page, "Face")
+    expect(page.locator("#whose")).to_have_text("Face 3, the main one of 2. Covered: mouth, chin.")
+    page.get_by_role("checkbox", name="fear on").tap()
+    expect(page.locator("#probabilities")).to_contain_text("fearoff")
+    expect(page.locator("#expression")).to_have_text("fear (turned off)")
+    assert scene.service.settings.current.expressions.disabled == ("fear",)
+    expect(page.locator("#events .name")).to_have_text(["nod", "happiness begin"])
+    expect(page.locator("#events .note").last).to_have_text("face 1 · 93% · covered: left eye")
+    expect(page.locator("#unlisted")).to_have_text("Turned off, so never listed: fear.")
+
+
+def test_with_the_broker_down_nothing_looks_sent(page, scene, mosquitto):
+    scene.happen(make_event(1, "nod"))
+    expect(page.locator("#events .fate")).to_have_text(["sent"])
+    mosquitto.kill()
+    expect(page.locator("#status")).to_have_text("not sending")
+    expect(page.locator("#problems")).to_contain_text(str(mosquitto.port))
+    scene.happen(make_event(2, "shake"))
+    expect(page.locator("#flash")).to_have_text("shake (not sent)")
+    expect(page.locator("#events .fate")).to_have_text(["not sent", "sent"])
+    mosquitto.start()
+    expect(page.locator("#status")).to_contain_text("live")
+
+
+def test_the_picture_stays_on_screen_with_every_tool_and_advice_moves_nothing(page, scene):
+    def places():
+        return [page.locator(part).bounding_box() for part in ("#picture", "nav", "#rotate-left")]
+
+    before = places()
+    regions = tuple(make_face().outlines)[1:]
+    scene.image = scene.image // 8
+    scene.people = [make_face(x=-90, pose=Pose(50, 0, 0), occluded=regions)]
+    expect(page.locator("#advice li")).to_have_count(3)
+    assert places() == before
+    scene.happen(*(make_event(number) for number in range(30)))
+    expect(page.locator("#events li")).to_have_count(30)
+    for tab, last in [("Tune", "#reset"), ("Try", "#score"), ("Events", "#events li:last-child")]:
+        open_tab(page, tab)
+        page.locator(last).scroll_into_view_if_needed()
+        expect(page.locator(last)).to_be_in_viewport()
+        expect(page.locator("#picture")).to_be_in_viewport(ratio=1)
+    open_tab(page, "Face")
+    for part in ("#picture", "#probabilities"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    size = page.evaluate(
+        "({scrollWidth: width, scrollHeight: height} = document.documentElement, {width, height})"
+    )
+    assert size == PHONE
+
+
+def test_the_privacy_switch_wipes_the_picture_and_every_part_says_why(page, scene):
+    off = "The privacy switch is off."
     assert page.evaluate(PIXEL, NOSE)[3] == 255
-    scene.switch(on=False)
-    expect(page.locator("#blank")).to_have_text("The privacy switch is off.")
+    scene.service.switch(on=False)
+    expect(page.locator("#blank")).to_have_text(off)
     assert page.evaluate(PIXEL, NOSE) == [0, 0, 0, 0]
     expect(page.locator("#yaw")).not_to_contain_text("°")
-    scene.switch(on=True)
+    expect(page.locator("#expression")).to_have_text("no picture")
+    expect(page.locator("#whose")).to_have_text(off)
+    open_tab(page, "Try")
+    page.get_by_role("button", name="Start").tap()
+    expect(page.locator("#hint")).to_have_text(off)
+    scene.service.switch(on=True)
     expect(page.locator("#blank")).to_be_hidden()
 
 
-def test_the_guide_moves_on_when_it_sees_the_gesture_or_after_ten_seconds(page, scene):
+def test_the_guide_moves_on_and_a_stopped_retry_keeps_the_success(page, scene):
     names = [name.replace("_", " ") for name in GESTURES + ACTIONS]
+    open_tab(page, "Try")
     expect(page.locator("#tries button")).to_have_text(names)
-    page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Start").tap()
     expect(page.locator("#prompt")).to_have_text("Nod, as for yes")
     scene.happen(make_event(1, "nod"))
     expect(page.locator("[data-state=seen]")).to_have_text("nod")
     page.clock.fast_forward(2000)  # left to itself, the fake clock can stall on a busy machine
     expect(page.locator("#prompt")).to_contain_text("Shake your head")
+    page.locator("[data-state=seen]").tap()
+    expect(page.locator("[data-state=trying]")).to_have_text("nod")
+    page.get_by_role("button", name="Stop").tap()
+    expect(page.locator("[data-state=seen]")).to_have_text("nod")
+    expect(page.locator("#score")).to_have_text("1 of 16 seen")
 
-    page.get_by_role("button", name="turn left").click()
-    scene.happen(make_event(2, "turn_right"))
-    expect(page.locator("#events")).to_contain_text("turn right")
-    page.clock.fast_forward(10_000)
-    expect(page.locator("#prompt")).to_have_text("Not seen: turn left")
-    expect(page.locator("#hint")).to_contain_text("mirrored")
+
+def test_a_missed_try_gets_the_cure_that_fits(page, scene):
+    open_tab(page, "Try")
+    assert "mirrored" in try_and_miss(page, "turn left", make_event(1, "turn_right"), scene=scene)
+    hint = try_and_miss(page, "long blink", make_event(2, "blink"), scene=scene)
+    assert hint == "Only a blink was seen. Keep both eyes shut for over 0.6 s."
+    scene.levels = {"wink_left": Meter(0.4, 0.5, False)}
+    assert "reached 40% and needs 50%" in try_and_miss(page, "wink left", scene=scene)
+    scene.people = []
+    expect(page.locator("#expression")).to_have_text("no face")
+    assert "No face was in view" in try_and_miss(page, "wink left", scene=scene)
+    scene.service.settings.change({"switches.nod.enabled": False})
+    page.locator("[data-state=off]").tap()
+    expect(page.locator("#prompt")).to_have_text("Turned off: nod")
+
+
+def test_a_meter_is_live_and_only_its_handle_moves_the_threshold(page, scene):
+    live, row = scene.service.settings, page.locator("[data-name=tilt_left]")
+    scene.levels = {"tilt_left": Meter(0.8, 0.5, True), "wink_left": Meter(None, 0.5, False)}
+    open_tab(page, "Tune")
+    expect(row).to_contain_text("fired · threshold 50%")
+    expect(row.locator(".bar > div")).to_have_attribute("style", "width: 80%;")
+    expect(page.locator("[data-name=wink_left]")).to_contain_text("not in sight")
+    row.locator(".meter").tap(position={"x": 40, "y": 16})
+    slide(page, "tilt right threshold", 0)
+    eventually(lambda: live.changes)
+    assert live.changes == {"switches.tilt_right.threshold": 0.05}
+    live.change({"switches.tilt_left.threshold": 0.3})  # as from Home Assistant
+    expect(row).to_contain_text("threshold 30%")
+    page.get_by_role("button", name="Undo all").tap()
+    expect(row).to_contain_text("threshold 50%")
+
+
+def test_a_refused_token_is_readable_and_told_from_none(browser, preview):
+    with phone(browser, preview.url) as page:
+        for query, told in [("", "has no token"), ("?token=old", "is wrong or old")]:
+            page.goto(preview.url + query)
+            expect(page.get_by_role("heading")).to_contain_text(told)
+            expect(page.locator("p")).to_be_in_viewport(ratio=1)
+            expect(page.locator("p")).to_have_css("font-size", "18px")
+            assert page.evaluate("innerWidth") == PHONE["width"]
+
+
+def test_the_page_of_run_preview_says_how_to_change_things(browser, scene):
+    with (
+        Preview(scene.service, PreviewSettings(port=0)) as standing,
+        phone(browser, standing.url) as page,
+    ):
+        page.goto(standing.url)
+        expect(page.get_by_text("run “mien preview”")).to_be_visible()
+        expect(page.locator("#rotate-left")).to_be_disabled()
 
 
 def test_a_hidden_tab_asks_for_nothing(page, scene):
@@ -88,3 +222,81 @@ def test_a_hidden_tab_asks_for_nothing(page, scene):
     looks = scene.looks
     page.wait_for_timeout(700)
     assert scene.looks == looks
+
+
+class Sitter(Socket):
+    """The sample clip's man before a camera on its side. He smiles when he is asked to."""
+
+    def __init__(self):
+        super().__init__()
+        with Clip(assets.fetch("single_face.mp4")) as clip:
+            self._frames = [cv2.rotate(image, cv2.ROTATE_90_COUNTERCLOCKWISE) for image, _ in clip]
+        self.smiles, self._place, self._t = False, 0, 0.0
+        self.picture, self.clock = self._next, lambda: self._t
+
+    def _next(self):
+        goal = len(self._frames) - 1 if self.smiles else 0
+        step = max(-3, min(goal - self._place, 3))
+        self._place += step or (-1 if self.smiles else 1)  # a live head never keeps still
+        self._t += 0.1
+        return self._frames[self._place]
+
+
+def test_one_can_aim_move_a_threshold_teach_a_move_and_see_it_fire(
+    browser, mosquitto, tmp_path, monkeypatch, capsys
+):
+    sitter, update = Sitter(), Lesson.update
+
+    def follow_the_prompt(lesson, seen):  # in step with the frames, however slow the browser is
+        update(lesson, seen)
+        sitter.smiles = lesson.prompt.startswith("Make the move")
+
+    monkeypatch.setattr(Lesson, "update", follow_the_prompt)
+    sections = {"preview": PreviewSettings(port=0), "taught": TaughtSettings(tmp_path / "taught")}
+    with (
+        Subscriber(mosquitto.start()) as subscriber,
+        running(mosquitto.url, sitter, sections=sections, sensor=Sensor(device="desk")) as run,
+        closing(TimedPage(run.service)) as timed,
+        ControlSocket(run.service.state.control, timed.obey),
+    ):
+        assert main(["preview", "--host", "127.0.0.1"]) == 0
+        link, live = re.search(r"http://\S+", capsys.readouterr().out)[0], run.service.settings
+        with phone(browser, link) as page:
+            page.goto(link)
+            expect(page.locator("#status")).to_contain_text("live")
+            upright = picture_size(page)[::-1]
+            page.get_by_role("button", name="Rotate right").tap()
+            expect(page.locator("#aim-hint")).to_contain_text("Rotated by 90°")
+            eventually(lambda: picture_size(page) == upright)
+            expect(page.locator("#whose")).to_contain_text("Face")
+
+            page.get_by_role("button", name="Ignore a zone").tap()
+            drag(page, on_picture(page, 0.1, 0.1), on_picture(page, 0.9, 0.8))
+            expect(page.locator("#top-advice")).to_contain_text("check the zones")
+            assert live.current.face.ignore_zones[0] == pytest.approx(
+                (0.1, 0.1, 0.9, 0.8), abs=0.01
+            )
+            page.get_by_role("button", name="Remove Ignored zone 1").tap()
+            page.get_by_role("button", name="Watch only").tap()
+            for corner in (0.9, 0.1):
+                page.touchscreen.tap(*on_picture(page, corner, corner))
+            expect(page.locator("#zones .name")).to_have_text(["Watched zone 1"])
+            expect(page.locator("#whose")).to_contain_text("Face")
+
+            open_tab(page, "Tune")
+            slide(page, "wink left threshold", 0.8)
+            topic, key = "mien/desk/settings", "switches.wink_left.threshold"
+            eventually(lambda: abs(json.loads(subscriber.texts(topic)[-1])[key] - 0.8) < 0.011)
+
+            open_tab(page, "Teach")
+            page.get_by_label("The move's name").fill("Big smile")
+            page.locator("#begin").tap()
+            expect(page.locator("#lesson")).to_contain_text("Learned big smile", timeout=120_000)
+            expect(page.locator("#moves")).to_contain_text("big smile")
+            sitter.smiles = True
+            expect(page.locator("#moves")).to_contain_text("fired")
+            eventually(lambda: "big_smile" in str(subscriber.texts("mien/desk/taught")))
+
+            assert main(["preview", "--close"]) == 0
+            expect(page.locator("#blank")).to_contain_text("mien preview")
+            assert page.evaluate(PIXEL, NOSE) == [0, 0, 0, 0]

@@ -62,9 +62,11 @@ def test_a_camera_stuck_in_its_driver_ends_the_service_in_good_order(listener):
 
 def test_the_privacy_switch_frees_the_camera_and_outlives_a_restart(broker):
     shown = []
-    preview = SimpleNamespace(show=lambda *_: shown.append("picture"), blank=shown.append)
+    page = SimpleNamespace(
+        show=lambda *_: shown.append("picture"), hear=lambda *_: None, blank=shown.append
+    )
     with Subscriber(broker) as subscriber:
-        with running(broker.url, preview=preview) as device:
+        with running(broker.url, page=page) as device:
             eventually(subscriber.events)
             subscriber.publish("mien/desk/enabled/set", "OFF")
             eventually(lambda: subscriber.last("mien/desk/enabled") == "OFF")
@@ -82,12 +84,14 @@ def test_the_privacy_switch_frees_the_camera_and_outlives_a_restart(broker):
 
 def test_the_live_page_hears_how_a_stream_ended(listener):
     heard, camera = [], Socket()
-    preview = SimpleNamespace(show=lambda *_: None, blank=lambda _: None, add_events=heard.extend)
-    with running(listener.url, camera, preview) as device:
+    page = SimpleNamespace(
+        show=lambda *_: None, blank=lambda _: None, hear=lambda event, _: heard.append(event)
+    )
+    with running(listener.url, camera, page) as device:
         eventually(listener.events)
         camera.fault = EOFError()
         eventually(device.outcome.done)
-    assert [event.event_type for event in heard] == ["happiness", "face_lost"]
+    assert [event.event_type for event in heard[2:]] == ["happiness", "face_lost"]
 
 
 def test_a_hot_board_does_less_and_says_so(listener, caplog):

@@ -15,11 +15,15 @@ VISIT = ["face_found", "happiness begin", "happiness end", "face_lost"]
 
 
 @contextmanager
-def running(url, camera=None, preview=None, state=None, sections=None, **mqtt_settings):
-    device = SimpleNamespace(camera=camera or Socket(), sensor=SmilingSensor(), printed=[])
+def running(url, camera=None, page=None, state=None, sections=None, sensor=None, **mqtt_settings):
+    device = SimpleNamespace(
+        camera=camera or Socket(), sensor=sensor or SmilingSensor(), printed=[]
+    )
     settings = Settings(device="desk", mqtt=MqttSettings(url, **mqtt_settings), **sections or {})
     source = Feed(device.camera.open)
-    service = Service(settings, source, device.sensor, device.printed.append, preview, state)
+    service = Service(settings, source, device.sensor, device.printed.append, state)
+    if page:
+        service.attach(page)
     device.service = service
     with ThreadPoolExecutor(1) as pool:
         device.outcome = pool.submit(service.run)

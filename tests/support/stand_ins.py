@@ -46,6 +46,7 @@ class Socket:
         self.fault = None
         self.opened = self.closed = 0
         self.ready, self.clock = True, time.monotonic
+        self.picture = lambda: np.zeros((48, 64), np.uint8)
 
     def open(self):
         if self.fault:
@@ -70,7 +71,7 @@ class _Camera(Camera):
         if self._socket.fault:
             raise self._socket.fault
         time.sleep(0.01)
-        return np.zeros((48, 64), np.uint8), self._socket.clock()
+        return self._socket.picture(), self._socket.clock()
 
     def _release(self):
         self._socket.closed += 1

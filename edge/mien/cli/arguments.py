@@ -23,13 +23,14 @@ COMMANDS = {
     "replay": "run clips through the pipeline",
     "run": "the service: camera to MQTT until stopped",
     "watch": "print the events that reach the broker",
+    "preview": "open the set-up page on the running service, for a limited time",
     "check": "check a settings file without starting",
     "doctor": "check camera, models, settings, broker and speed",
     "record": "save camera video for replay",
     "teach": "learn a move of your own, or list or remove those learned",
 }
 # These get --config, --mqtt and --device, and find the result in `args.settings` and `args.state`.
-_WITH_SETTINGS = ("replay", "run", "watch", "doctor", "record", "teach")
+_WITH_SETTINGS = ("replay", "run", "watch", "preview", "doctor", "record", "teach")
 _WITH_TAUGHT = ("replay", "run", "doctor")
 # These see what the service would, with the changes made while it ran.
 _BESIDE_THE_SERVICE = ("doctor", "record", "teach")
@@ -70,7 +71,8 @@ def load_settings(args: argparse.Namespace) -> None:
     device = args.device or loaded.device
     args.state = find_state(device, file)
     folder = getattr(args, "taught", None) or loaded.taught.folder
-    if args.command != "replay":  # which gives the same on any machine
+    # Replay gives the same on any machine, and the doctor also works without sudo.
+    if args.command != "replay" and not (args.command == "doctor" and args.state.is_shut):
         folder = folder or args.state.taught
     args.settings = replace(loaded, device=device, taught=replace(loaded.taught, folder=folder))
     if getattr(args, "taught", None):

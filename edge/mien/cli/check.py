@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from operator import attrgetter
@@ -76,12 +75,8 @@ def _check_what_it_names(loaded: settings.Settings, file: Path) -> None:
 
 
 def _check_moves(loaded: settings.Settings, state: StateFolder) -> None:
-    if (
-        not loaded.taught.folder
-        and os.path.lexists(state.path)
-        and not os.access(state.path, os.R_OK)
-    ):
-        return  # on a Pi, only root can look
+    if not loaded.taught.folder and state.is_shut:
+        return
     taught = replace(loaded.taught, folder=loaded.taught.folder or state.taught)
     if problems := read_folder(replace(loaded, taught=taught))[1]:
         raise MienError(problems[0])

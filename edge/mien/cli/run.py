@@ -8,26 +8,24 @@ import logging
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mien.cli import settings_file
 from mien.errors import MienError
 from mien.events import Event
 from mien.publish.terminal import event_line
 from mien.sensor import Sensor
+from mien.service.control import ControlSocket
 from mien.service.feed import Feed
 from mien.service.loop import Service
 from mien.service.player import ClipPlayer, find_clip
 from mien.service.spool import Spool
 from mien.service.systemd import Rationing
+from mien.service.timed_page import TimedPage
 from mien.source.camera import open_camera
 from mien.source.clip_readers import silence_opencv
 from mien.source.names import CAMERAS, check_source, is_camera, public_name
-
-if TYPE_CHECKING:
-    from mien.preview import Preview
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         " (default: the camera.source setting, which is pi)",
     )
     parser.add_argument("--loop", action="store_true", help="repeat the clip until stopped")
-    parser.add_argument("--preview", action="store_true", help="serve the live page")
+    parser.add_argument(
+        "--preview", action="store_true", help="serve the live page until stopped, for looking only"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -56,9 +56,14 @@ def run(args: argparse.Namespace) -> int:
     def print_event(event: Event) -> None:
         output.write(event_line(event.payload(), for_people))
 
-    with _spooled_log(), _preview(args) as preview:
-        service = Service(settings, feed, sensor, print_event, preview, args.state)
-        output.on_error = service.stop
+    service = Service(settings, feed, sensor, print_event, args.state)
+    output.on_error = service.stop
+    with (
+        _spooled_log(),
+        _standing_page(service) if args.preview else nullcontext(),
+        closing(TimedPage(service)) as page,
+        ControlSocket(args.state.control, page.obey),
+    ):
         signals = _stop_on_signals(service)
         try:
             service.run()
@@ -114,9 +119,10 @@ def _feed(source: str, args: argparse.Namespace) -> Feed:
     return Feed(partial(open_camera, source, args.settings.camera))
 
 
-def _preview(args: argparse.Namespace) -> AbstractContextManager[Preview | None]:
-    if not args.preview:
-        return nullcontext()
-    from mien.preview import Preview
+def _standing_page(service: Service) -> AbstractContextManager[object]:
+    from mien.preview.server import Preview
 
-    return Preview(args.settings.preview)
+    settings = service.settings.base.preview
+    page = Preview(service, settings)
+    log.info("live page at %s%s", page.url, "?token=YOUR_TOKEN" if settings.token else "")
+    return page

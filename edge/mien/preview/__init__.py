@@ -1,5 +1,1 @@
-"""The live page of `mien run --preview`."""
-
-from mien.preview.server import Preview
-
-__all__ = ["Preview"]
+"""The live page: `mien preview` and `mien run --preview`."""

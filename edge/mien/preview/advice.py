@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mien.report import FaceReport
 
-# Mean grey levels. Skin alone can be as dark as DARK, so the room has to agree.
-DARK, BRIGHT = 50, 215
-DIM_ROOM, GLARING_ROOM = 70, 160
+# Median grey levels. Skin alone can be as dark as DARK, so the room has to agree; under TOO_DARK
+# there is little left to read, whatever the cause.
+TOO_DARK, DARK, BRIGHT = 32, 50, 215
+DIM_ROOM = 70
+GLARE, GLARE_SHARE = 200, 0.05  # a window or a lamp, and how much of the picture it must fill
+STRIDE = 8  # pixels between those that the light is judged by
 SMALL_FACE = 80  # pixels wide
 LARGE_FACE = 0.7  # of the picture's shorter side
 EDGE = 0.05  # of its own size that a face may stick out of the picture
@@ -19,35 +23,44 @@ SLOW = 10.0  # frames a second; quick nods and blinks fall between slower frames
 
 
 def advise(
-    picture: np.ndarray, size: tuple[int, int], faces: Sequence[FaceReport], fps: float | None
+    picture: np.ndarray,
+    size: tuple[int, int],
+    faces: Sequence[FaceReport],
+    fps: float | None,
+    has_zones: bool = False,
 ) -> list[str]:
     """`picture` is the frame, perhaps scaled down from its own `size` (width, height)."""
-    whole = float(picture.mean())
+    sample = picture[::STRIDE, ::STRIDE]
     if faces:
-        face = _mean_in(picture, np.array(faces[0].box) * picture.shape[1] / size[0])
-        advice = [*_light(face, whole), *_framing(faces[0], size), *_view(faces[0])]
+        face = _middle_of(picture, np.array(faces[0].box) * picture.shape[1] / size[0])
+        advice = [*_light(sample, face), *_framing(faces[0], size), *_view(faces[0])]
     else:
-        advice = [
-            *_light(whole, whole),
-            "No face in view. Face the camera, and check it is upright.",
-        ]
+        check = "check the zones" if has_zones else "check that the picture is upright"
+        advice = [*_light(sample), f"No face in view. Come closer, face the camera, and {check}."]
     if fps is not None and fps < SLOW:
         advice.append(f"Only {fps:.0f} frames a second. Quick nods and blinks will be missed.")
     return advice
 
 
-def _mean_in(picture: np.ndarray, box: np.ndarray) -> float:
-    (left, top), (right, bottom) = np.maximum([box[:2], box[:2] + box[2:]], 0).astype(int)
-    inside = picture[top:bottom, left:right]
-    return float((inside if inside.size else picture).mean())
+def _middle_of(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The box's corners show what is behind the head."""
+    corner, size = box[:2], box[2:]
+    (left, top), (right, bottom) = np.maximum([corner + size / 4, corner + size * 3 / 4], 0)
+    return picture[int(top) : int(bottom) : 2, int(left) : int(right) : 2]
 
 
-def _light(face: float, whole: float) -> Iterator[str]:
-    if face < DARK and whole > GLARING_ROOM:
-        yield "The light is behind you. Turn the camera away from the window or lamp."
-    elif face < DARK and whole < DIM_ROOM:
-        yield "Too dark. Add light from the front."
-    elif face > BRIGHT:
+def _light(whole: np.ndarray, face: np.ndarray | None = None) -> Iterator[str]:
+    """The room is judged without its windows and lamps, and stands in for a missing face."""
+    rest = whole[whole < GLARE]
+    has_glare = rest.size < (1 - GLARE_SHARE) * whole.size
+    room = np.median(rest if rest.size > GLARE_SHARE * whole.size else whole)
+    skin = np.median(face) if face is not None and face.size else room
+    if skin < TOO_DARK or (skin < DARK and (room < DIM_ROOM or np.median(whole) >= GLARE)):
+        if has_glare:
+            yield "The light is behind you. Turn the camera away from the window or lamp."
+        else:
+            yield "Too dark. Add light from the front."
+    elif skin > BRIGHT:
         yield "Too bright. Move out of direct light."
 
 
@@ -63,7 +76,9 @@ def _framing(face: FaceReport, size: tuple[int, int]) -> Iterator[str]:
 
 
 def _view(face: FaceReport) -> Iterator[str]:
-    if abs(face.pose.yaw) > STEEP:
+    if math.isnan(face.pose.yaw):
+        yield "Turned away. If this is how you sit, move the camera in front of you."
+    elif abs(face.pose.yaw) > STEEP:
         yield "Seen from the side. If this is how you sit, move the camera in front of you."
     elif abs(face.pose.pitch) > STEEP:
         side, way = ("below", "raise") if face.pose.pitch > 0 else ("above", "lower")

@@ -22,92 +22,126 @@ const TRIES = [
   ["brow_raise", "Raise your brows and hold", "Relax first, and keep hair off your brows."],
   ["mouth_open", "Open your mouth and hold", "Open wider than for speech, and keep it still."],
 ].map(([name, prompt, cure]) => ({ name, prompt, cure }));
-
-const byId = (id) => document.getElementById(id);
-const spaced = (name) => name.replaceAll("_", " ");
+const ownMove = (name) => ({ name, prompt: `Make ${spaced(name)} and hold`, cure: "Relax first, or teach it again." });
 const otherSide = (name) => name.replace(/left|right/, (side) => (side === "left" ? "right" : "left"));
 
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+// What the sensor made of one try.
+class Evidence {
+  others = new Set(); // the events that came in its place
+  views = 0;
+  withFace = 0;
+  peak = null; // of its level, while that could be seen
+
+  add(view, name) {
+    this.views++;
+    this.withFace += Math.sign(view.faces.length);
+    const level = view.meters[name]?.[0] ?? null;
+    if (level !== null) this.peak = Math.max(this.peak ?? 0, level);
+  }
+
+  explain({ name, cure }) {
+    const [arming, threshold] = [mien.settings["arming.gesture"], settingOf(name, "threshold")];
+    if (this.withFace < this.views / 2) return "No face was in view. Come closer and face the camera.";
+    if (arming && arming !== name) return `It counts only just after ${spaced(arming)}, so do that first.`;
+    if (this.others.has(otherSide(name))) {
+      return "It was seen on the other side. If that was not you, change the mirrored setting.";
+    }
+    if (name === "long_blink" && this.others.has("blink")) {
+      return `Only a blink was seen. Keep both eyes shut for over ${settingOf(name, "hold")} s.`;
+    }
+    const others = [...this.others].filter((other) => other !== "blink");
+    if (others.length) return `It looked like: ${listed(others)}. ${cure}`;
+    if (this.peak >= threshold) return "It went far enough. Start from rest, hold it longer, and do not talk.";
+    if (this.peak >= threshold / 2) {
+      return `It reached ${percent(this.peak)} and needs ${percent(threshold)}. Go further, or lower that under Tune.`;
+    }
+    return cure;
+  }
 }
 
 class Guide {
+  #tries = [];
+  #results = new Map(); // "seen" or "missed", by name
   #current = null; // the try whose ten seconds are running
   #touring = false;
-  #others = new Set(); // what was seen in its place
+  #evidence = null;
+  #blank = null; // why there is no picture
   #timer = 0;
   #countdown = null;
 
   constructor() {
-    for (const attempt of TRIES) {
-      const onclick = () => this.#begin(attempt, false);
-      attempt.chip = element("button", { type: "button", onclick }, spaced(attempt.name));
-      byId("tries").append(attempt.chip);
-    }
     byId("start").onclick = () => {
-      if (this.#current || this.#touring) this.stop();
-      else this.#begin(TRIES.find(({ chip }) => chip.dataset.state !== "seen") ?? TRIES[0], true);
+      if (this.#current || this.#touring) return this.#stop("Start again, or pick one below.");
+      const open = this.#tries.filter(({ name }) => settingOf(name, "enabled"));
+      this.#begin(open.find(({ name }) => this.#results.get(name) !== "seen") ?? open[0] ?? TRIES[0], true);
     };
   }
 
-  notice(event) {
-    if (event.event_type === this.#current?.name) this.#end("seen");
-    else if (event.kind === "gesture" || event.event_type.startsWith("wink")) {
-      this.#others.add(event.event_type);
-    }
+  show(view) {
+    this.#blank = view.blank;
+    this.#tries = [...TRIES, ...mien.moves.map(ownMove)];
+    if (view.blank && (this.#current || this.#touring)) this.#stop(view.blank);
+    if (this.#current) this.#evidence.add(view, this.#current.name);
+    this.#showChips();
   }
 
-  stop() {
-    if (!this.#current && !this.#touring) return;
+  notice({ kind, event_type, phase }) {
+    if (!this.#current || phase === "end") return;
+    if (event_type === this.#current.name) this.#end("seen");
+    else if (kind !== "presence" && kind !== "expression") this.#evidence.others.add(event_type);
+  }
+
+  #stop(hint, prompt = "Stopped") {
     this.#clear();
     this.#touring = false;
-    this.#say("Stopped", "Start again, or pick one below.");
+    this.#say(prompt, hint);
   }
 
   #begin(attempt, touring) {
+    if (this.#blank) return this.#stop(this.#blank, "There is no picture");
+    if (!settingOf(attempt.name, "enabled")) {
+      return this.#stop("Turn it on under Tune.", `Turned off: ${spaced(attempt.name)}`);
+    }
     this.#clear();
-    this.#current = attempt;
-    this.#touring = touring;
-    attempt.chip.dataset.state = "trying";
+    [this.#current, this.#touring, this.#evidence] = [attempt, touring, new Evidence()];
     this.#say(attempt.prompt, "Then come back to rest.");
     this.#timer = setTimeout(() => this.#end("missed"), TRY_MS);
     this.#countdown = byId("countdown").animate({ width: ["100%", "0%"] }, TRY_MS);
   }
 
-  #end(state) {
+  #end(result) {
     const attempt = this.#current;
-    const hint = state === "seen" ? "Back to rest." : this.#cure(attempt);
-    const next = TRIES[TRIES.indexOf(attempt) + 1];
+    const hint = result === "seen" ? "Back to rest." : this.#evidence.explain(attempt);
+    const later = this.#tries.slice(this.#tries.findIndex(({ name }) => name === attempt.name) + 1);
+    const next = later.find(({ name }) => settingOf(name, "enabled"));
     this.#clear();
-    attempt.chip.dataset.state = state;
+    this.#results.set(attempt.name, result);
     this.#touring &&= Boolean(next);
-    if (this.#touring) this.#timer = setTimeout(() => this.#begin(next, true), PAUSE_MS[state]);
-    this.#say(`${state === "seen" ? "Seen" : "Not seen"}: ${spaced(attempt.name)}`, hint);
-  }
-
-  #cure({ name, cure }) {
-    if (this.#others.has(otherSide(name))) {
-      return "It was seen on the other side. If that was not you, change the mirrored setting.";
-    }
-    const others = [...this.#others].map(spaced).join(", ");
-    return others ? `It looked like: ${others}. ${cure}` : cure;
+    if (this.#touring) this.#timer = setTimeout(() => this.#begin(next, true), PAUSE_MS[result]);
+    this.#say(`${result === "seen" ? "Seen" : "Not seen"}: ${spaced(attempt.name)}`, hint);
   }
 
   #clear() {
     clearTimeout(this.#timer);
     this.#countdown?.cancel();
-    this.#others.clear();
-    if (this.#current) delete this.#current.chip.dataset.state;
     this.#current = null;
   }
 
   #say(prompt, hint) {
-    const seen = TRIES.filter(({ chip }) => chip.dataset.state === "seen").length;
     byId("prompt").textContent = prompt;
     byId("hint").textContent = hint;
-    byId("score").textContent = `${seen} of ${TRIES.length}`;
     byId("start").textContent = this.#current || this.#touring ? "Stop" : "Start";
+    this.#showChips();
+  }
+
+  #showChips() {
+    const chips = byId("tries");
+    render(chips, this.#tries, (attempt) => button(spaced(attempt.name), () => this.#begin(attempt, false)));
+    this.#tries.forEach(({ name }, k) => {
+      const rest = settingOf(name, "enabled") === false ? "off" : (this.#results.get(name) ?? "");
+      chips.children[k].dataset.state = name === this.#current?.name ? "trying" : rest;
+    });
+    const seen = this.#tries.filter(({ name }) => this.#results.get(name) === "seen");
+    write(byId("score"), `${seen.length} of ${this.#tries.length} seen`);
   }
 }

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import html
 import json
 from importlib.resources import files
 from string import Template
 from typing import NamedTuple
 
 from mien import palette
+from mien.preview.access import CLOSED, LOOKING_ONLY
 
 NAMED_COLOURS = ("background", "panel", "line", "text", "muted", "tracked", "covered")
+SCRIPTS = ("common", "stage", "aim", "tune", "teach", "guide", "face", "feed", "page")
 
 
 class Page(NamedTuple):
@@ -20,18 +23,33 @@ class Page(NamedTuple):
 
 
 def build() -> Page:
-    colours = {name: getattr(palette, name.upper()) for name in NAMED_COLOURS}
-    colours |= palette.CLASS_COLOURS | palette.KIND_COLOURS
-    variables = "".join(f"--{name}:{colour};" for name, colour in colours.items())
-    style = f":root{{{variables}}}\n{_read('page.css')}"
-    names = f"const CLASSES = {json.dumps(list(palette.CLASS_COLOURS))};"
-    script = "\n".join([names, _read("guide.js"), _read("page.js")])
+    classes = list(palette.CLASS_COLOURS)
+    constants = {"CLASSES": classes, "CLOSED": CLOSED, "LOOKING_ONLY": LOOKING_ONLY}
+    lines = [f"const {name} = {json.dumps(value)};" for name, value in constants.items()]
+    script = "\n".join([*lines, *(_read(f"{name}.js") for name in SCRIPTS)])
     policy = (
-        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+        f"default-src 'none'; style-src {_digest(_style())}; script-src {_digest(script)}; "
         "img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'"
     )
-    return Page(Template(_read("page.html")).substitute(style=style, script=script), policy)
+    return Page(_document(f'{_read("body.html")}<script type="module">{script}</script>'), policy)
+
+
+def notice(words: str) -> str:
+    """A document that only says why there is no page. The same policy fits it."""
+    cause, _, cure = html.escape(words).partition(". ")
+    return _document(f'<div id="notice"><h1>{cause}</h1><p>{cure}</p></div>')
+
+
+def _document(body: str) -> str:
+    return Template(_read("page.html")).substitute(style=_style(), body=body)
+
+
+def _style() -> str:
+    colours = {name: getattr(palette, name.upper()) for name in NAMED_COLOURS}
+    colours |= palette.CLASS_COLOURS | palette.KIND_COLOURS
+    variables = "".join(f"--{name}:{colour};" for name, colour in colours.items())
+    return f":root{{{variables}}}\n{_read('page.css')}"
 
 
 def _read(name: str) -> str:

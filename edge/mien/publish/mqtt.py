@@ -100,13 +100,15 @@ class Publisher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def send(self, event: Event) -> None:
+    def send(self, event: Event) -> Letter:
         topic, payload = f"{self.root}/{event.kind}", json.dumps(event.payload())
+        letter = Letter(topic, payload, event.episode, event.phase)
         with self._progress:
             if self._lossless:
                 self._wait(lambda: not self._outbox.full)
-            self._outbox.add(Letter(topic, payload, event.episode, event.phase), time.monotonic())
+            self._outbox.add(letter, time.monotonic())
         self._ring()
+        return letter
 
     def send_signals(self, signals: Mapping[str, Any]) -> None:
         """At once and on the caller's thread, or never."""

@@ -6,7 +6,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mien.publish.connection import ANSWER_TIMEOUT
 
@@ -16,13 +16,15 @@ MIN_ANSWER_TIME = 0.5  # seconds that even an event on the point of expiring is 
 Publish = Callable[[str, str, bool, int], int]
 
 
-class Letter(NamedTuple):
-    """An event, ready to send."""
+@dataclass(slots=True)
+class Letter:
+    """An event, ready to send, and what has become of it."""
 
     topic: str
     payload: str
     episode: str | None = None
     phase: str | None = None
+    fate: Literal["waiting", "sent", "dropped"] = "waiting"
 
 
 class _Waiting(NamedTuple):
@@ -127,6 +129,7 @@ class Outbox:
         sent = self._sent.pop(number, None)
         if sent and sent.event:
             self.delivered += 1
+            sent.event.letter.fate = "sent"
 
     def take_back(self) -> None:
         """The connection is gone. What it surely did not deliver goes first on the next.
@@ -137,6 +140,7 @@ class Outbox:
         for sent in self._sent.values():
             if sent.event and sent.released and sent.event.letter.phase != "end":
                 self.dropped += 1
+                sent.event.letter.fate = "dropped"
             elif sent.event:
                 again.append(sent.event)
         self._waiting.extendleft(reversed([*again, *self._late_ends]))
@@ -146,6 +150,7 @@ class Outbox:
 
     def _drop(self, letter: Letter) -> None:
         self.dropped += 1
+        letter.fate = "dropped"
         if letter.phase == "begin":
             self._dropped_episodes.add(letter.episode)
         elif letter.phase == "end":

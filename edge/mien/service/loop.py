@@ -24,12 +24,13 @@ from mien.service.state import StateFolder, find_state
 from mien.settings import Settings
 
 if TYPE_CHECKING:
-    from mien.preview import Preview
+    from mien.preview.watch import Watch
     from mien.sensor import Sensor
 
 log = logging.getLogger(__name__)
 
 COMMANDS_WAIT = 3.0  # seconds that the camera waits at the start for an OFF that the broker kept
+SWITCHED_OFF, NO_FRAMES = "The privacy switch is off.", "Waiting for the camera."
 
 
 class Service:
@@ -41,20 +42,26 @@ class Service:
         feed: Feed,
         sensor: Sensor,
         on_event: Callable[[Event], None],
-        preview: Preview | None = None,
         state: StateFolder | None = None,
     ) -> None:
-        self._feed, self._sensor, self._on_event, self._preview = feed, sensor, on_event, preview
-        state = state or find_state(settings.device)
+        self._feed, self._sensor, self._on_event = feed, sensor, on_event
+        self.state = state = state or find_state(settings.device)
         self.privacy = PrivacySwitch(state)
         self.settings = LiveSettings(settings, state.path, lambda: self.call(self._apply))
         self.publisher = Publisher(settings.mqtt, settings.device, listener=self)
         # Unlike an Event or a Queue, a SimpleQueue is safe to use from a signal handler.
         self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._monitor = Monitor(settings, feed, self.publisher, self._problems)
+        self._monitor = Monitor(settings, feed, self.publisher, self.problems)
         self._applied, self._taught_stamp = settings, self._stamp_of_taught()
         self._next_signals = -math.inf
         self._watching = self._stopped = False
+        self._pages: list[Watch] = []
+        self._blank: str | None = None  # why there are no frames
+
+    @property
+    def moves(self) -> tuple[str, ...]:
+        """The names of the taught moves."""
+        return self._sensor.moves
 
     def call(self, task: Callable[[], object]) -> None:
         """Run a task between two frames. From any thread, or a signal handler."""
@@ -79,6 +86,24 @@ class Service:
         except MienError as error:
             log.warning("refused a change of settings: %s", error)
             self.call(self._publish_controls)  # so that a slider springs back
+
+    def attach(self, page: Watch) -> None:
+        """Show frames and events to a live page. From any thread, as is `detach`."""
+
+        def add() -> None:
+            self._pages.append(page)
+            if self._blank:
+                page.blank(self._blank)
+
+        self.call(add)
+
+    def detach(self, page: Watch) -> None:
+        self.call(lambda: self._pages.remove(page))
+
+    def problems(self) -> list[str]:
+        """What is wrong besides the camera and the connection, each with its cure."""
+        own = (self.privacy.problem, self.settings.problem)
+        return [*filter(None, own), *self.publisher.warnings]
 
     def run(self) -> None:
         """Until stopped, or the end of a clip. However it ends, open episodes end first."""
@@ -125,8 +150,9 @@ class Service:
         self._emit(events)
         if rate := self._applied.signals.rate:
             self._send_signals(frame.t, 1 / rate)
-        if self._preview:
-            self._preview.show(frame, self._sensor, events)
+        self._blank = None
+        for page in self._pages:
+            page.show(frame, self._sensor)
         self._monitor.meter.count_frame(time.monotonic() - started)
 
     def _send_signals(self, t: float, period: float) -> None:
@@ -161,17 +187,15 @@ class Service:
     def _publish_controls(self) -> None:
         self.publisher.set_controls(controls.values(self._applied, self._sensor.moves))
 
-    def _problems(self) -> list[str]:
-        own = (self.privacy.problem, self.settings.problem)
-        return [*filter(None, own), *self.publisher.warnings]
-
     def _follow_switch(self) -> None:
         if self._watching == (on := self.privacy.enabled):
             return
         self._watching = on
         if not on:
             log.info("the privacy switch is off; send ON to the enabled/set topic to resume")
-            self._lose_sight("The privacy switch is off.")
+            self._lose_sight(SWITCHED_OFF)
+        else:
+            self._lose_sight(NO_FRAMES)
         self._feed.switch(on)
         self.publisher.set_enabled(on)  # OFF only once the camera is free
 
@@ -187,16 +211,18 @@ class Service:
     def _lose_sight(self, reason: str | None) -> None:
         """With no reason, the stream goes on at once, as when a clip repeats."""
         events = self._sensor.finish()
-        if self._preview and reason:
-            self._preview.blank(reason)
-        elif self._preview:
-            self._preview.add_events(events)
         self._emit(events)
+        if reason:
+            self._blank = reason
+            for page in self._pages:
+                page.blank(reason)
         if events and self._applied.signals.rate:
             self.publisher.send_signals(self._sensor.signals())
 
     def _emit(self, events: list[Event]) -> None:
         self.publisher.set_state(self._sensor.state())
         for event in events:
-            self.publisher.send(event)
+            letter = self.publisher.send(event)
+            for page in self._pages:
+                page.hear(event, letter)
             self._on_event(event)

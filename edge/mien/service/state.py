@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mien import settings
 
-INSTALLED_STATE = Path("/var/lib")
+INSTALLED_STATE, INSTALLED_RUNTIME = Path("/var/lib"), Path("/run")
 
 
 class StateFolder(NamedTuple):
@@ -19,6 +19,17 @@ class StateFolder(NamedTuple):
     @property
     def taught(self) -> Path:
         return self.path / "taught"
+
+    @property
+    def is_shut(self) -> bool:
+        """To this user, as the service's folder is to all but root."""
+        return os.path.lexists(self.path) and not os.access(self.path, os.R_OK)
+
+    @property
+    def control(self) -> Path:
+        """The socket on which the running service takes commands."""
+        installed = self.personal and INSTALLED_RUNTIME / self.path.name
+        return Path(os.environ.get("RUNTIME_DIRECTORY") or installed or self.path, "control")
 
 
 def instance(settings_file: Path | None) -> str | None:

@@ -1,0 +1,34 @@
+// The latest events, each with what became of it, and what keeps events from getting out.
+const FATES = { sent: "sent", waiting: "waiting", dropped: "not sent" };
+const eventColour = (event) => (event.kind === "expression" ? event.event_type : event.kind);
+
+class Feed {
+  show(view) {
+    render(byId("problems"), view.problems ?? [], (words) => element("li", {}, words));
+    render(byId("events"), [...view.events].reverse(), (event) => this.#row(event));
+    const off = Object.keys(mien.settings).filter((key) => key.endsWith(".enabled") && !mien.settings[key]);
+    const arming = mien.settings["arming.gesture"];
+    const notes = [
+      off.length && `Turned off, so never listed: ${listed(off.map((key) => key.split(".").at(-2)))}.`,
+      arming && `Switches count only just after ${spaced(arming)}.`,
+    ];
+    write(byId("unlisted"), notes.filter(Boolean).join(" "));
+  }
+
+  #row(event) {
+    const covered = event.occluded.length ? ` · covered: ${listed(event.occluded)}` : "";
+    const name = `${spaced(event.event_type)} ${event.phase ?? ""}`;
+    return element(
+      "li",
+      {},
+      element("time", {}, new Date(event.time).toLocaleTimeString([], { hourCycle: "h23" })),
+      element(
+        "div",
+        {},
+        paint(element("span", { className: "name" }, name), eventColour(event)),
+        element("p", { className: "note" }, `face ${event.face} · ${percent(event.confidence)}${covered}`),
+      ),
+      element("span", { className: `fate ${event.fate}` }, FATES[event.fate]),
+    );
+  }
+}

@@ -1,0 +1,60 @@
+"""Turning and cropping the picture, so that the crop and the zones stay on the same things."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from mien.errors import MienError
+from mien.settings import Settings
+from mien.source.camera_settings import CameraSettings
+from mien.validation import build
+
+Box = tuple[float, ...]  # left, top, right and bottom, in shares of a picture
+
+WHOLE = (0.0, 0.0, 1.0, 1.0)
+DIGITS = 4
+
+
+def turn(settings: Settings, quarters: int) -> dict[str, Any]:
+    """The changes that turn the picture clockwise."""
+
+    def turned(box: Box) -> Box:
+        for _ in range(quarters % 4):
+            left, top, right, bottom = box
+            box = (1 - bottom, left, 1 - top, right)
+        return box
+
+    camera = settings.camera
+    rotation = (camera.rotation + 90 * quarters) % 360
+    return {"camera.rotation": rotation, **_moved(settings, turned(camera.crop), turned)}
+
+
+def crop(settings: Settings, shown: object) -> dict[str, Any]:
+    """The changes that keep a part of the picture as it is shown. None brings all of it back."""
+    old = settings.camera.crop
+    new = WHOLE if shown is None else _out_of(build(CameraSettings, {"crop": shown}).crop, old)
+    return _moved(settings, new, lambda zone: _into(_out_of(zone, old), new))
+
+
+def _moved(settings: Settings, new_crop: Box, move: Callable[[Box], Box]) -> dict[str, Any]:
+    changes: dict[str, Any] = {"camera.crop": _tidy(new_crop)}
+    for name in ("ignore_zones", "only_zones"):
+        zones = [_tidy(move(zone)) for zone in getattr(settings.face, name)]
+        changes[f"face.{name}"] = [z for z in zones if z[0] < z[2] and z[1] < z[3]]
+    if settings.face.only_zones and not changes["face.only_zones"]:  # none would mean everywhere
+        raise MienError("that leaves out every watched zone; remove those first")
+    return changes
+
+
+def _out_of(box: Box, part: Box) -> Box:
+    """From shares of a part to shares of the whole."""
+    return tuple(part[k % 2] + v * (part[k % 2 + 2] - part[k % 2]) for k, v in enumerate(box))
+
+
+def _into(box: Box, part: Box) -> Box:
+    return tuple((v - part[k % 2]) / (part[k % 2 + 2] - part[k % 2]) for k, v in enumerate(box))
+
+
+def _tidy(box: Box) -> list[float]:
+    return [round(min(max(side, 0.0), 1.0), DIGITS) for side in box]
