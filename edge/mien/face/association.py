@@ -20,7 +20,7 @@ WITHIN_REACH = 3.0  # face widths that a face may get during a blurred frame or 
 PASSING = 1.0  # face widths a second; nobody takes over a place at more than this
 NEARER = 1.25  # one face's width over another's
 # Seconds from a face's detection.
-PROOF_TIME = 0.2  # in which most live faces have shown it, and whether they are passing
+PROOF_TIME = 0.3  # in which most live faces have shown it, and whether they are passing
 RIVAL_TIME = 1.5  # before it takes the place of a face that is in sight
 
 
@@ -97,7 +97,7 @@ class Places:
             # A sleeper need not prove life again, but a poster behind a passer-by must.
             is_back = track.state is State.CANDIDATE and track.born >= lost.since
             if is_live or (is_back and not lost.was_passing):
-                lost.resume(track, is_cut=False)
+                lost.resume(track)
             return
         if not is_live or self._yields_to_larger(track, t):
             return
@@ -107,7 +107,7 @@ class Places:
             if not has_stopped:
                 return
             if lost.spot.resembles(spot, WITHIN_REACH):
-                lost.resume(track, is_cut=False)
+                lost.resume(track)
                 return
             weakest = lost
         else:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 
-class State(Enum):
+class State(StrEnum):
     # Without a place. These give no observation.
     CANDIDATE = auto()  # followed, and watched for a sign of life
     STILL = auto()  # a picture, as far as anyone knows: only glanced at
@@ -17,7 +17,7 @@ class State(Enum):
     ENDED = auto()
 
 
-class Signal(Enum):
+class Signal(StrEnum):
     # From the follower, on every frame.
     CLEAR = auto()
     COVER = auto()

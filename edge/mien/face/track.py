@@ -79,7 +79,7 @@ class Track:
             self._follow(grey, economy)
         if self.state is State.LOST:
             self.observation = _out_of_sight(self.observation, t)
-        if t - self.since > self._timeout():
+        if self.state in TIMEOUTS and t - self.since > self._timeout():
             self.take(Signal.TIMEOUT)
 
     def take(self, signal: Signal) -> None:
@@ -99,9 +99,9 @@ class Track:
         self._earlier.clear()
         self._take_snapshot(grey)
 
-    def resume(self, found: Track, is_cut: bool) -> None:
+    def resume(self, found: Track) -> None:
         """Go on as the face that another track has found."""
-        last, is_cut = self.observation, is_cut or self.follower.has_jumped
+        last, is_cut = self.observation, self.follower.has_jumped
         self.follower = found.follower
         self.observation = self.follower.observe(last.face, last.take + is_cut)
         self.take(Signal.FOUND)
@@ -146,7 +146,7 @@ class Track:
     def _timeout(self) -> float:
         if self.state is State.LOST and max(map(abs, self.observation.pose[:2])) > TURNED_AWAY:
             return TURNED_TIMEOUT
-        return TIMEOUTS.get(self.state, np.inf)
+        return TIMEOUTS[self.state]
 
     def _take_snapshot(self, grey: np.ndarray) -> None:
         spot = self.spot
