@@ -210,7 +210,7 @@ def test_a_still_face_is_only_glanced_at_keeps_little_and_needs_more_proof():
     actor.life = Signal.LIFE
     while not stage.faces:
         stage.play()
-    assert 0 < len(track.observation.earlier) < 12
+    assert 0 < len(track.observation.earlier) < 20
 
 
 def test_a_cut_counts_a_take_and_keeps_the_number():

@@ -20,11 +20,11 @@ from mien.face.states import Signal
 from mien.face.tracker import Tracker
 
 # Patch pixels that the head, or a block of the face, must move. Noise raises the first.
-SHIFT = 0.15
-EXPLAINED = 0.4  # share of a block's change that must be motion; of noise, a fifth is
+SHIFT = 0.2
+EXPLAINED = 0.47  # share of a block's change that must be motion; of noise, a fifth is
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 # Shares of the tracker's outliers.
-ANOTHER_VIEW, BLINK = 0.3, 0.1
+ANOTHER_VIEW, PART = 0.3, 0.08
 TURN = 15.0  # degrees of yaw and pitch, which tell even when the camera moves too
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
 VIEW_AGE = 1.0  # seconds for which a view is kept; a sunbeam's edge creeps too slowly to count
@@ -71,6 +71,7 @@ class LifeWatch:
         self._probe.place(self._view, _HOME, restart=True)
         self._face = self._probe.patch[_INNER].astype(np.float32)
         self._brightness, self._sharpness = brightness, _sharpness(self._face)
+        self._last_face, self._flicker = self._face, 0.0
         self._was_face = self._follower.is_sure
         self._background = Background(grey, Spot.of(placement))
 
@@ -90,21 +91,45 @@ class LifeWatch:
         is_face = self._was_face and self._follower.is_sure and probe.outliers[0] < ANOTHER_VIEW
         if not is_face or max(abs(math.log(ratio)) for ratio in conditions) > STEADY:
             return None
+        flicker = _median(_means((face - self._last_face) ** 2))
+        self._last_face, self._flicker = face, max(self._flicker, flicker)
         shift = probe.step[0, [0, 3]]
-        has_moved = math.hypot(*shift) > SHIFT * caution * (0.5 + 50 * probe.change[0])
+        has_moved = math.hypot(*shift) > SHIFT * caution * (0.2 + 70 * probe.change[0])
         is_shaken = has_moved and self._background.has_moved(grey, self._to_frame[:, :2] @ shift)
         if has_moved and not is_shaken:
-            in_place = view[MARGIN:, MARGIN:][_INNER].astype(np.float32)
+            in_place = _inner(view).astype(np.float32)
             stayed = _means((face - self._face) ** 2) > 2 * _means((in_place - self._face) ** 2)
             if stayed.mean() < STAYED:
                 return True
         left, right, nose = probe.outliers[_PARTS]
-        if min(left, right) > BLINK * caution + 3 * nose or _bends(self._face, face, caution):
+        if min(left, right) > PART * caution + 3 * nose or self._bends(face, view, caution):
             # Whatever passes in front of a picture, its shadow too, must come from beside it.
             moved = geometry.compose(self._to_frame, probe.placement)
             motion = geometry.compose(moved, cv2.invertAffineTransform(self._placement))
             return self._background.is_calm(grey, motion, is_shaken) or None
-        return False
+        # A change that was neither motion nor noise, such as a hand's coming, would mask the rest.
+        is_spoilt = probe.outliers[0] > PART and np.mean((face - self._face) ** 2) > 3 * flicker
+        return None if is_spoilt else False
+
+    def _bends(self, face: np.ndarray, view: np.ndarray, caution: float) -> bool:
+        """Whether some block has moved, and that explains its change (Lucas and Kanade)."""
+        unclipped = cv2.erode(cv2.min(view, self._view), np.ones((5, 5), np.uint8)) > 0
+        planes = *_slopes((self._face + face) / 2), face - self._face
+        x, y, change = (plane * _inner(unclipped) for plane in planes)
+        products = x * x, x * y, y * y, x * change, y * change, change * change
+        xx, xy, yy, xc, yc, cc = map(_means, products)
+        xx, yy = xx + 0.1, yy + 0.1
+        explained = (yy * xc * xc - 2 * xy * xc * yc + xx * yc * yc) / (xx * yy - xy * xy)
+        is_far = explained > (SHIFT * caution) ** 2 * (xx + yy + 9)  # smooth skin must move further
+        # Noise comes from one frame to the next, where an expression builds up. Heavy noise is
+        # blotchy once it is compressed, and blotches can look like motion.
+        noise = min(self._flicker, _median(cc - explained))
+        is_clear = explained > np.maximum(EXPLAINED * cc, 2 * caution * noise * (1 + noise / 8))
+        return bool((is_far & is_clear).any())
+
+
+def _inner(view: np.ndarray) -> np.ndarray:
+    return view[MARGIN:, MARGIN:][_INNER]
 
 
 def _means(plane: np.ndarray) -> np.ndarray:
@@ -123,17 +148,3 @@ def _median(blocks: np.ndarray) -> float:
 
 def _sharpness(face: np.ndarray) -> np.ndarray:
     return _means(cv2.magnitude(*_slopes(face))) + 0.1
-
-
-def _bends(before: np.ndarray, after: np.ndarray, caution: float) -> bool:
-    """Whether some block has moved, and that explains its change (Lucas and Kanade)."""
-    (x, y), change = _slopes((before + after) / 2), after - before
-    xx, xy, yy, xc, yc, cc = map(_means, (x * x, x * y, y * y, x * change, y * change, change**2))
-    xx, yy = xx + 0.1, yy + 0.1
-    explained = (yy * xc * xc - 2 * xy * xc * yc + xx * yc * yc) / (xx * yy - xy * xy)
-    is_clipped = _means(np.float32(before * after == 0)) > 1e-3
-    is_far = explained > (SHIFT * caution) ** 2 * (xx + yy + 9)  # smooth skin must move further
-    # Heavy noise is blotchy once it is compressed, and blotches can look like motion.
-    noise = _median(cc - explained)
-    is_clear = explained > np.maximum(EXPLAINED * cc, caution**2 * noise * (1 + noise / 8))
-    return bool((is_far & is_clear & ~is_clipped).any())

@@ -22,7 +22,7 @@ TURNED_TIMEOUT = 6.0
 GLANCE = 0.25  # seconds between checks on a still face, and half those between snapshots
 # Nearly every live face shows it within so many seconds. After that, a face is checked less often
 # and must move so many times as far, since a picture has hours in which to seem to.
-FIRST_CHANCE, CAUTION = 1.0, 2.0
+FIRST_CHANCE, CAUTION = 1.5, 2.0
 # A live face that for so many seconds neither shifts nor blinks may be a picture that was put down.
 DORMANT_AFTER = 20.0
 STIR, BLINK = 0.05, 0.2  # face widths, and eye closure from one reading to the next
@@ -140,7 +140,7 @@ class Track:
 
     def _keep(self, observation: Observation) -> None:
         self._earlier.append(observation)
-        while observation.t - self._earlier[0].t > FIRST_CHANCE + GLANCE:
+        while observation.t - self._earlier[0].t > TIMEOUTS[State.CANDIDATE]:
             self._earlier.popleft()
 
     def _timeout(self) -> float:
