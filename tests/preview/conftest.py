@@ -19,7 +19,7 @@ class Scene:
     def __init__(self):
         self.image = np.full((480, 640), 120, np.uint8)
         self.people, self.levels, self.moves = [make_face()], {}, ()
-        self.looks = 0
+        self.looks, self.economy = 0, False
         self._events = queue.SimpleQueue()
 
     def happen(self, *events):

@@ -15,6 +15,7 @@ from mien.face.observation import Pose
 from mien.preview import teacher, watch
 from mien.preview.access import Access
 from mien.preview.server import Preview
+from mien.service import health
 from mien.settings import PreviewSettings
 from tests.support.brokers import eventually
 from tests.support.page import TOKEN, change, fetch, view
@@ -51,6 +52,15 @@ def test_the_sensor_is_left_alone_while_nobody_watches(scene, port):
     view(port)
     time.sleep(0.2)
     assert scene.looks == before + 1
+
+
+def test_a_hot_board_sends_fewer_pictures(scene, port, monkeypatch, tmp_path):
+    monkeypatch.setattr(health, "THERMOMETER", tmp_path / "temp")
+    health.THERMOMETER.write_text("90000")
+    eventually(lambda: scene.economy)
+    started = time.monotonic()
+    view(port), view(port)
+    assert time.monotonic() - started >= watch.ECONOMY_INTERVAL
 
 
 def test_many_watchers_share_pictures(scene, port):

@@ -22,6 +22,7 @@ from mien.source.frame import Frame
 FEED_LENGTH = 30  # events
 FRAME_WAIT = 2.0  # seconds before a request is told that no frame came
 VIEW_INTERVAL = 0.06  # seconds between pictures at least, however many people watch
+ECONOMY_INTERVAL = 0.25  # the same on a board that is hot or cannot keep up
 RATE_FRAMES = 16  # that the frame rate is taken over
 
 
@@ -36,7 +37,7 @@ class Watch:
         self._blank: str | None = None
         self._wanted = False  # a request is waiting for the next frame
         self._next: asyncio.Future[dict[str, Any] | None] | None = None
-        self._last_view = 0.0
+        self._last_view, self._economy = 0.0, False
 
     @property
     def why_blank(self) -> str | None:
@@ -49,7 +50,7 @@ class Watch:
         self._times.append(frame.t)
         self.teacher.update(sensor)
         if self._wanted:
-            self._wanted = False
+            self._wanted, self._economy = False, sensor.economy
             self._hand_over(view.snapshot(frame.image, sensor, self._frame_rate()))
 
     def hear(self, event: Event, letter: Letter) -> None:
@@ -65,7 +66,8 @@ class Watch:
 
     async def next(self) -> dict[str, Any]:
         """The next frame or why there is none, with the events and the lesson."""
-        await asyncio.sleep(self._last_view + VIEW_INTERVAL - self._loop.time())
+        interval = ECONOMY_INTERVAL if self._economy else VIEW_INTERVAL
+        await asyncio.sleep(self._last_view + interval - self._loop.time())
         seen = None if self.why_blank else await self._next_picture()
         reason = self.why_blank  # read again, since the switch may have gone off in the meantime
         feed = () if reason else self._feed.copy()
