@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from mien.events import ACTIONS
 from mien.face.geometry import REGIONS
-from mien.recognise.settings import ActionSettings
-from tests.support.timelines import AT_REST, observe, timed_findings
+from mien.face.observation import Pose
+from mien.recognise.settings import ActionSettings, SwitchSettings
+from tests.support.timelines import AT_REST, FACING, observe, timed_findings
 
 EYES = ("left_eye", "right_eye")
 SHUT = {"left_eye_closure": 0.9, "right_eye_closure": 0.9}
@@ -11,8 +13,22 @@ RAISED = {"left_brow_height": 0.2, "right_brow_height": 0.2}
 pytestmark = pytest.mark.parametrize("fps", [15, 30])
 
 
-def made(levels, seconds, fps, rest=AT_REST, hidden=(), lids_move=True, times=1, **settings):
-    """The events of going to `levels` for `seconds`, between rests."""
+def made(
+    levels,
+    seconds,
+    fps,
+    rest=AT_REST,
+    hidden=(),
+    lids_move=True,
+    times=1,
+    *,
+    pose=FACING,
+    patch=(),
+    talk=0.0,
+    switches=(),
+    **settings,
+):
+    """The actions of going to `levels` and `pose` for `seconds`, between rests."""
     knots = np.cumsum([3, *[0.07, seconds, 0.1, 2] * times])
     t = np.arange(0, knots[-1], 1 / fps)
     shares = np.interp(t, knots, [0, *[1, 1, 0, 0] * times])
@@ -21,9 +37,11 @@ def made(levels, seconds, fps, rest=AT_REST, hidden=(), lids_move=True, times=1,
         motion = np.zeros((10, 9))
         motion[[1 + REGIONS.index(eye) for eye in EYES], 3] = 0.02 * speed * change[:2] * lids_move
         shown = type(rest)(*(rest + share * change))
-        frames.append(observe(now, levels=shown, hidden=hidden * int(share > 0), motion=motion))
-    found = timed_findings(frames, actions=ActionSettings(**settings))
-    return [finding.event_type for _, finding in found]
+        shown = shown._replace(mouth_gap=shown.mouth_gap + talk * (1 + np.sin(19 * now)))
+        turned = Pose(*(share * np.array(pose)).tolist())
+        frames.append(observe(now, turned, shown, patch + hidden * int(share > 0), motion))
+    found = timed_findings(frames, actions=ActionSettings(**settings), switches=dict(switches))
+    return [finding.event_type for _, finding in found if finding.event_type in ACTIONS]
 
 
 @pytest.mark.parametrize(
@@ -62,3 +80,66 @@ def test_a_loud_syllable_is_no_open_mouth(fps):
 def test_holds_can_be_set(fps):
     assert made(RAISED, 1.0, fps, brow_raise_hold=1.5) == []
     assert made({"mouth_gap": 0.2}, 0.2, fps, mouth_open_hold=0.1) == ["mouth_open"]
+
+
+def test_lids_lowered_with_the_head_are_no_long_blink_and_a_turned_head_does_not_wink(fps):
+    assert made(SHUT, 2, fps, pose=Pose(0, -25, 0)) == []
+    assert made({"left_eye_closure": 0.9}, 2, fps, pose=Pose(35, 0, 0)) == []
+
+
+def test_a_lid_that_is_always_shut_never_winks_and_leaves_blinks_to_the_other(fps):
+    drooping = AT_REST._replace(left_eye_closure=0.9)
+    assert made({}, 5, fps, rest=drooping) == []
+    assert made(SHUT, 1.5, fps, rest=drooping) == ["long_blink"]
+    assert made(SHUT, 0.07, fps, rest=drooping) == ["blink"]
+
+
+def test_with_a_patch_on_one_eye_the_other_makes_a_long_blink(fps):
+    assert made({"right_eye_closure": 0.9}, 1.5, fps, patch=("left_eye",)) == ["long_blink"]
+
+
+def test_a_mouth_that_rests_open_must_open_further(fps):
+    ajar = AT_REST._replace(mouth_gap=0.16)
+    assert made({}, 5, fps, rest=ajar) == []
+    assert made({"mouth_gap": 0.3}, 1, fps, rest=ajar) == ["mouth_open"]
+
+
+def test_a_mouth_that_closes_for_a_moment_has_not_opened_when_it_drops_again(fps):
+    assert made({"mouth_gap": 0.0}, 2, fps, rest=AT_REST._replace(mouth_gap=0.16)) == []
+
+
+def test_someone_found_in_a_blink_soon_has_eyes_to_signal_with(fps):
+    def levels(t):
+        return AT_REST._replace(**SHUT) if t < 0.15 or 2 < t < 3 else AT_REST
+
+    frames = [observe(t, levels=levels(t)) for t in np.arange(0, 4, 1 / fps)]
+    assert [finding.event_type for _, finding in timed_findings(frames)] == ["long_blink"]
+
+
+def test_one_brow_is_enough(fps):
+    assert made({"right_brow_height": 0.2}, 1, fps) == ["brow_raise"]
+
+
+def test_the_end_of_a_frown_is_no_raised_brow(fps):
+    assert made({"left_brow_height": 0.12, "right_brow_height": 0.12}, 45, fps) == []
+
+
+def test_in_talk_the_brows_must_go_higher_and_stay_longer(fps):
+    assert made({"left_brow_height": 0.19, "right_brow_height": 0.19}, 2, fps, talk=0.03) == []
+    assert made(RAISED, 0.6, fps, talk=0.03) == []
+    assert made(RAISED, 2, fps, talk=0.03) == ["brow_raise"]
+
+
+def test_a_low_threshold_takes_a_small_move_made_slowly_or_often(fps):
+    gentle = {"brow_raise": SwitchSettings(threshold=0.15)}
+    small = {"left_brow_height": 0.17, "right_brow_height": 0.17}
+    assert made(small, 3, fps, times=6, switches=gentle) == ["brow_raise"] * 6
+
+
+def test_blinks_take_the_same_settings(fps):
+    assert made(SHUT, 0.07, fps, switches={"blink": SwitchSettings(enabled=False)}) == []
+    assert made(SHUT, 0.07, fps, times=2, switches={"blink": SwitchSettings(cooldown=5)}) == [
+        "blink"
+    ]
+    slow = {"blink": SwitchSettings(hold=0.45)}
+    assert [made(SHUT, seconds, fps, switches=slow) for seconds in (0.07, 0.4)] == [[], ["blink"]]

@@ -106,7 +106,7 @@ def test_someone_who_arrives_in_the_move_can_make_it_later(tuning):
 def test_refusals_say_why_and_keep_what_was_taught(tuning):
     learn(tuning, "puff", PUFF)
     before = (tuning.taught.folder / "puff.json").read_bytes()
-    unlike = [showing(change_in(*REGIONS, seed=seed)) for seed in range(3)]
+    unlike = [showing(change_in(*REGIONS, seed=seed, size=30)) for seed in range(3)]
     talk = [
         replace(seen, levels=AT_REST._replace(mouth_gap=0.04 + 0.04 * np.sin(20 * seen.t)))
         for seen in showing(PUFF)
@@ -189,3 +189,9 @@ def test_a_lesson_teaches_whoever_follows_its_prompts_and_waits_for_a_lost_face(
     verdict = teach("puff", lesson.takes, lesson.rests, tuning, tuning.taught.folder)
     assert (verdict.examples, round(verdict.rest_seconds)) == (3, 10)
     assert phases(tuning, showing(PUFF, seed=4)) == ["puff begin", "puff end"]
+
+
+def test_a_smile_that_drags_the_same_regions_along_is_not_the_move(tuning):
+    learn(tuning, "puff", PUFF)
+    smile = AT_REST._replace(left_smile=0.6, right_smile=0.6)
+    assert phases(tuning, showing(PUFF, levels=smile, seed=9)) == []

@@ -35,17 +35,20 @@ NARROWEST_REST = 0.65  # closure; a lid that rests lower than this has nothing t
 UNCOVER_TIME = 0.25  # seconds after an eye was hidden in which an edge may still be crossing it
 TOUCHED = 0.12  # share of an eye; a fingertip there can make one eye differ from the other
 # Degrees from rest beyond which an action is not believed, and over which it fades.
-WINK_TURN, BOWED, FADE = 20.0, 10.0, 10.0
+ASIDE, WINK_TURN, BOWED, FADE = 25.0, 20.0, 10.0, 10.0
 
 # Seconds.
 REST_MEMORY = 10.0
 PATIENCE = 30.0  # an action held this long is how the face is built
-LEARN_PERIOD = 0.25
-# Changes from rest within which a level is trusted to be at rest.
+LEARN_PERIOD = 0.4
+ARRIVAL = 1.5  # after it is found, in which a face may still be in a smile or a yawn
+# Changes within which a level is trusted to be at rest, at the usual threshold.
 CALM = np.array(Levels(0.2, 0.2, 0.012, 0.012, 0.03, 0.2, 0.2, 0.2, 0.2, 0.3, 0.1, 0.2))
-# Above these, a level is seldom at rest. One that is lower than its rest is then believed at once.
-RELAXED = np.array(Levels(0.45, 0.45, -1, -1, 0.03, 0.3, 0.3, -1, -1, -1, 0.1, 0.3))
-RELIEF = 8.0  # times as fast
+# A level that falls below its rest is learned so many times as fast: slowly, or the end of a frown
+# would be a raised brow. But eyes that open, and lips that relax on arrival, are believed at once.
+FALLING = np.array(Levels(8, 8, 0.1, 0.1, 0.1, 1, 1, 1, 1, 1, 1, 1))
+FALLING_ON_ARRIVAL = np.array(Levels(8, 8, 0.1, 0.1, 8, 8, 8, 1, 1, 1, 1, 1))
+LEVEL_SWITCHES = ("long_blink", "long_blink", "brow_raise", "brow_raise", "mouth_open")
 
 
 class ActionRecogniser:
@@ -55,7 +58,15 @@ class ActionRecogniser:
         self._rest = first.levels
         self._learned_at = self._uncovered_at = -math.inf
         self._eyes_hidden = first.hidden[LEFT_EYE], first.hidden[RIGHT_EYE]
-        self._hidden = first.hidden
+        self._hidden: tuple[bool, ...] | None = None
+        self._found_at = first.t
+        self.retune()
+
+    def retune(self) -> None:
+        """A small move that a low threshold is meant to catch must not be learned as rest."""
+        self._calm = CALM.copy()
+        for index, name in enumerate(LEVEL_SWITCHES):
+            self._calm[index] *= min(self._switches[name].threshold / USUAL, 1.0)
 
     def update(
         self, observation: Observation, turn: tuple[float, float], talking: float, smiling: bool
@@ -64,7 +75,7 @@ class ActionRecogniser:
         if observation.t - self._learned_at >= LEARN_PERIOD or observation.hidden != self._hidden:
             self._learn(observation)
         self._set_eyes(observation, turn)
-        switches, pace = self._switches, pace_in(talking)
+        switches, pace = self._switches, pace_in(talking) * _fade(math.hypot(*turn) - ASIDE)
         brows = _brow_level(*self._brows(observation))
         # People stress words with their brows. But one who holds them up may then talk.
         stress = 1 if switches["brow_raise"].is_closed else 1 + BROW_STRESS * talking
@@ -91,13 +102,19 @@ class ActionRecogniser:
         }
 
     def _learn(self, observation: Observation) -> None:
-        dt = min(observation.t - self._learned_at, LEARN_PERIOD)
-        self._learned_at, self._hidden = observation.t, observation.hidden
-        levels, baseline = np.array(observation.levels), self._baseline
-        visible = ~np.array(observation.hidden)[LEVEL_REGIONS]
-        change = baseline.change(levels, visible)
-        is_relief = (change < -CALM) & (levels < RELAXED)
-        baseline.learn(levels, (abs(change) < CALM) + RELIEF * is_relief, dt, visible)
+        t, hidden, baseline = observation.t, observation.hidden, self._baseline
+        dt, self._learned_at = min(t - self._learned_at, 2 * LEARN_PERIOD), t
+        if hidden != self._hidden:
+            self._hidden, self._visible = hidden, ~np.array(hidden)[LEVEL_REGIONS]
+        levels = np.array(observation.levels)
+        change = baseline.change(levels, self._visible)
+        is_calm = abs(change) < self._calm
+        if is_calm.all():
+            baseline.learn(levels, 1.0, dt, self._visible)
+        else:
+            falling = FALLING_ON_ARRIVAL if t < self._found_at + ARRIVAL else FALLING
+            speed = np.where(is_calm | (change > 0), 1.0, falling)
+            baseline.learn(levels, is_calm | (speed > 1), dt, self._visible * speed)
         self._rest = Levels(*baseline.value.tolist())
 
     def _brows(self, observation: Observation) -> tuple[float | None, float | None]:
@@ -127,9 +144,9 @@ class ActionRecogniser:
             left = right = None
         left = None if rest.left_eye_closure > NARROWEST_REST else left
         right = None if rest.right_eye_closure > NARROWEST_REST else right
-        lids = [lid for lid in (left, right) if lid is not None]
+        wider = right if left is None or (right is not None and right < left) else left
         upright = _fade(-pitch - BOWED)
-        switches.set("long_blink", USUAL * min(lids) / SHUT if lids else None, upright)
+        switches.set("long_blink", wider and USUAL * wider / SHUT, upright)
         coverage = observation.coverage
         if left is None or right is None or max(coverage[LEFT_EYE], coverage[RIGHT_EYE]) > TOUCHED:
             switches.set("wink_left", None)
@@ -143,11 +160,11 @@ class ActionRecogniser:
 
 def _share(level: float, rest: float) -> float:
     """Of the way from rest to 1."""
-    return (level - rest) / max(1 - rest, 0.2)
+    return (level - rest) / (1 - rest if rest < 0.8 else 0.2)
 
 
 def _fade(degrees_too_far: float) -> float:
-    return min(max(1 - degrees_too_far / FADE, 0.0), 1.0)
+    return 1.0 if degrees_too_far <= 0 else max(1 - degrees_too_far / FADE, 0.0)
 
 
 def _brow_level(left: float | None, right: float | None) -> float | None:

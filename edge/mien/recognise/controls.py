@@ -34,6 +34,7 @@ class Controls:
     def retune(self, tuning: Tuning, moves: Sequence[Move] = ()) -> None:
         self.switches.retune(tuning, [move.name for move in moves])
         self._gestures.retune(tuning.gestures)
+        self._actions.retune()
         if not moves:
             self._moves = None
         elif self._moves:

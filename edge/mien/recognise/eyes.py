@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from mien.face import geometry
@@ -28,17 +29,15 @@ SURE_SPEED = 0.5
 LEAST_SPEED = 0.008
 REOPENED = 0.5  # share of the fall that is undone when a blink is over
 LEAST_SYMMETRY = 0.25  # the lesser lid's fall over the greater's; a wink has less
+_CLOSURE = attrgetter("closure")
 
 
 class Lids(NamedTuple):
     t: float
-    left: float  # closure
+    closure: float  # the mean of the two
+    left: float
     right: float
     speed: float  # of the eye regions, downward
-
-    @property
-    def closure(self) -> float:
-        return (self.left + self.right) / 2
 
 
 @dataclass
@@ -66,19 +65,19 @@ class Closing:
 class Blinks:
     def __init__(self, switches: Switchboard) -> None:
         self._switches = switches
-        self._held = [switches[name] for name in HELD]
         self._recent: deque[Lids] = deque()
         self._closing: Closing | None = None
 
     def update(self, observation: Observation, has_left: bool, has_right: bool) -> None:
         """An eye that is hidden or always shut leaves the blink to the other."""
-        if not (has_left or has_right) or any(switch.is_closed for switch in self._held):
+        if not (has_left or has_right) or self._switches.any_closed(HELD):
             self._interrupt()
             return
         one, other = (0 if has_left else 1), (1 if has_right else 0)
         motion, levels = observation.motion, observation.levels
         speed = motion.item(1 + EYES[one], DOWNWARD) + motion.item(1 + EYES[other], DOWNWARD)
-        self._follow(Lids(observation.t, levels[one], levels[other], speed / 2))
+        left, right = levels[one], levels[other]
+        self._follow(Lids(observation.t, (left + right) / 2, left, right, speed / 2))
 
     def _interrupt(self) -> None:
         self._recent.clear()
@@ -103,7 +102,7 @@ class Blinks:
         recent.append(lids)
         while lids.t - recent[0].t > CLOSING_TIME:
             recent.popleft()
-        start = min(recent, key=lambda earlier: earlier.left + earlier.right)
+        start = min(recent, key=_CLOSURE)
         if lids.closure - start.closure < LEAST_FALL:
             return None
         return Closing(start, lids, max(earlier.speed for earlier in recent))

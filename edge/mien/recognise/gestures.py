@@ -17,7 +17,7 @@ MOTION_LAG = 0.03  # seconds by which the tracker's temporal filter trails the p
 # From the side a nod spins the face in the picture, and the pose takes part of it for a roll.
 SEEN_AS_ROLL = 1.3
 # A head that has turned fewer degrees than this is looked at only every so many seconds.
-UNMOVED, IDLE_PERIOD = 1.2, 0.095
+UNMOVED, IDLE_PERIOD = 2.0, 0.095
 # Unrest is the head's recent speed, in degrees a second.
 UNREST_MEMORY = 0.7  # seconds
 FIRST_UNREST = 10.0  # of a head that has only just been found

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from itertools import pairwise
 
-from mien.recognise.swings import Sample, Swing, Swings, radius
+from mien.recognise.swings import MIN_SWING, Sample, Swing, Swings, radius
 from mien.recognise.switches import Switchboard
 
-MIN_SWING = 1.8  # degrees
 MAX_TRANSIT = 0.9  # seconds through a swing's middle; half a hertz takes 0.5
 # Degrees that the head must go back over: one clear nod, or several small ones.
 LEAST_RETRACED = 6.5

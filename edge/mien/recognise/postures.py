@@ -156,7 +156,7 @@ class Postures:
         if not self._active and USUAL * abs(offset) < switches[leader].threshold:
             return
         names = {leader, *self._active}
-        self.is_posed = any(switches[name].is_closed for name in names)
+        self.is_posed = switches.any_closed(names)
         if self.is_posed and abs(offset) < BESIDES:
             pace = 0.0
         for name in names:

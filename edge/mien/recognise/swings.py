@@ -11,6 +11,7 @@ from collections import deque
 from typing import NamedTuple
 
 NECK_RADIUS = 0.6  # face widths from the neck's pivot to the face
+MIN_SWING = 1.8  # degrees
 # A new swing starts so many degrees back from a turning point, plus a share of the last swing.
 REVERSAL, REVERSAL_SHARE = 1.0, 0.12
 REST_TIME = 0.3  # seconds without that much progress, after which the head is at rest
@@ -37,15 +38,8 @@ class Swing(NamedTuple):
     left: float  # when its fast middle began
     arrived: float  # and ended
     unrest: float  # before it
-
-    @property
-    def size(self) -> float:
-        """Degrees. A shift that the turn does not bear out adds little."""
-        return min(abs(self.course), 1.3 * abs(self.angle))
-
-    @property
-    def transit(self) -> float:
-        return self.arrived - self.left
+    size: float  # degrees
+    transit: float  # seconds through its fast middle
 
     @property
     def middle(self) -> float:
@@ -64,16 +58,12 @@ class Swings:
         self._run: list[Sample] = []  # the swing in progress, or the latest moments of rest
         self._direction = 0.0  # at rest
         self._farthest = self._milestone = 0  # places in the run
+        self.size = 0.0  # degrees of the swing in progress
 
     def add(self, sample: Sample) -> bool:
         """True when the swing in progress has gone further, so that it is worth a look."""
         self._run.append(sample)
         return self._go_on(sample) if self._direction else self._set_off(sample)
-
-    @property
-    def size(self) -> float:
-        """Degrees of the swing in progress."""
-        return abs(self._run[self._farthest].course - self._run[0].course)
 
     def current(self) -> Swing:
         """The swing in progress, as far as it has come."""
@@ -84,14 +74,11 @@ class Swings:
         before = max(i for i in range(after) if done[i] <= ENDS)
         # The angles are taken over the fast part only: lingering adds drift to them.
         across = [sample.across for sample in run[before : after + 1]]
-        return Swing(
-            course,
-            (run[after].angle - run[before].angle) / (done[after] - done[before]),
-            (min(across), max(across)),
-            _time_of(ENDS, run, done, before),
-            _time_of(1 - ENDS, run, done, after - 1),
-            run[0].unrest,
-        )
+        angle = (run[after].angle - run[before].angle) / (done[after] - done[before])
+        left, arrived = _time_of(ENDS, run, done, before), _time_of(1 - ENDS, run, done, after - 1)
+        size = min(abs(course), 1.3 * abs(angle))  # a shift that the turn belies adds little
+        spread = min(across), max(across)
+        return Swing(course, angle, spread, left, arrived, run[0].unrest, size, arrived - left)
 
     def _set_off(self, sample: Sample) -> bool:
         run = self._run
@@ -107,26 +94,33 @@ class Swings:
         run, notable = self._run, REVERSAL + REVERSAL_SHARE * self.size
         progress = (sample.course - run[self._farthest].course) * self._direction
         if progress < -notable:
-            self.finished.append(self.current())
+            self._finish()
             self._start_at(self._farthest)
             return True
         if progress > 0:
-            self._farthest = len(run) - 1
+            self._farthest, self.size = len(run) - 1, self.size + progress
         milestone = run[self._milestone]
         if (sample.course - milestone.course) * self._direction > notable / 2:
             self._milestone = len(run) - 1
         elif sample.t - milestone.t > REST_TIME:
-            self.finished.append(self.current())
+            self._finish()
             del run[: self._farthest]
             self._direction = 0.0
             return False
         return progress > 0
+
+    def _finish(self) -> None:
+        if self.size < MIN_SWING:  # no bout reaches back over it, so it is not worth measuring
+            self.finished.clear()
+        else:
+            self.finished.append(self.current())
 
     def _start_at(self, index: int) -> None:
         run = self._run
         del run[:index]
         self._direction = math.copysign(1, run[-1].course - run[0].course)
         self._farthest = self._milestone = len(run) - 1
+        self.size = abs(run[-1].course - run[0].course)
 
 
 def _time_of(share: float, run: list[Sample], done: list[float], index: int) -> float:

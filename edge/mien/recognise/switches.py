@@ -7,7 +7,7 @@ stayed at the threshold for the hold, and opens when the level is most of the wa
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -101,6 +101,10 @@ class Switchboard:
         """At its threshold, or not yet back from it."""
         return name in self._active
 
+    def any_closed(self, names: Container[str]) -> bool:
+        active = self._active
+        return bool(active) and any(name in names and active[name].is_closed for name in active)
+
     def pulse(self, name: str, confidence: float, t: float) -> None:
         """Report one of the BRIEF gestures, if it may be."""
         if self._admit(self._switches[name], t):
@@ -112,7 +116,7 @@ class Switchboard:
             for switch in list(self._active.values()):
                 self._advance(switch, t, dt)
         self._t = t
-        return self._take_findings()
+        return self._take_findings() if self._findings else []
 
     def release(self) -> list[Finding]:
         """Let go of what is held, since the face is lost or may be another."""

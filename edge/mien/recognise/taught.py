@@ -9,14 +9,18 @@ import numpy as np
 
 from mien.face.observation import Observation
 from mien.recognise.baseline import Baseline
-from mien.recognise.changes import Yardstick, measure
+from mien.recognise.changes import NAMED, Yardstick, measure
 from mien.recognise.moves import Move
 from mien.recognise.switches import USUAL, Switchboard
 
-EFFORT = 0.33  # the share of the examples' size at which a move has its usual threshold
+EFFORT = 0.3  # the share of the examples' size at which a move has its usual threshold
 # Shares of the examples' own likeness between which a change comes to count as the move.
-UNLIKE, ALIKE = 0.5, 0.85
-MOST_LIKENESS = 0.85  # examples made in one sitting are more alike than later showings will be
+UNLIKE, ALIKE = 0.42, 0.8
+# Examples made in one sitting are more alike than later showings will be, and unlike ones must
+# not open a move to anything.
+LEAST_LIKENESS, MOST_LIKENESS = 0.5, 0.65
+STRAY_SMILE = 0.25  # a smile this much broader than the move's own makes it another thing
+SMILES = [NAMED.index("left_smile"), NAMED.index("right_smile")]
 LEAST_IN_SIGHT = 0.5  # share of a move's size that must be left when regions are hidden
 AVOIDANCE = 0.5  # how ordinary the changes in a user's own footage are taken to be
 # Seconds.
@@ -39,7 +43,9 @@ class Detector:
         whole = np.linalg.norm(_shrunk(yardstick.whitener(known), avoid) @ change)
         self.is_blind = not self.size > LEAST_IN_SIGHT * whole
         self._direction = target / (self.size or 1)
-        self._likeness = min(move.likeness, MOST_LIKENESS)
+        self._likeness = min(max(move.likeness, LEAST_LIKENESS), MOST_LIKENESS)
+        usable = known & yardstick.visible(hidden)
+        self._smiles = {side: max(float(change[side]), 0.0) for side in SMILES if usable[side]}
 
     def match(self, change: np.ndarray) -> tuple[float, float]:
         """The level, which is negative for the move's opposite, and the cosine with the move."""
@@ -47,7 +53,11 @@ class Detector:
         along = float(white.dot(self._direction))
         cosine = along / (math.sqrt(white.dot(white)) + 1e-9)
         belief = (abs(cosine) / self._likeness - UNLIKE) / (ALIKE - UNLIKE)
-        return USUAL / EFFORT * along / self.size * min(max(belief, 0.0), 1.0), cosine
+        effort = along / self.size
+        for side, own in self._smiles.items():
+            if effort > 0 and change.item(side) > own * max(effort, 1.0) + STRAY_SMILE:
+                belief = 0.0
+        return USUAL / EFFORT * effort * min(max(belief, 0.0), 1.0), cosine
 
 
 class MoveRecogniser:
