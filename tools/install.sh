@@ -360,7 +360,7 @@ install_mien() {
     start_release
     local config=${instance:+ --config $folder/mien.toml}
     say "$("$COMMAND" --version) is running." \
-        "Next: 'sudo mien doctor$config', then 'sudo mien watch$config'"
+        "Next: 'sudo mien doctor$config', then 'sudo mien preview$config' to aim the camera"
     [[ -z $open_broker ]] ||
         say "the broker is open on port 1883, to the user $(head -n 1 "$LOGINS" | cut -d: -f1);" \
             "for the password, run 'sudo cat $folder/mqtt-password'"

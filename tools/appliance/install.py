@@ -32,6 +32,10 @@ setsid dpkg --unpack python3-numpy_*.deb &
 until compgen -G '/usr/lib/python3/dist-packages/numpy*'; do sleep 0.01; done
 kill -KILL -- -$!
 """
+GET_PAGE = """
+import sys, urllib.request as web
+print(web.build_opener(web.HTTPCookieProcessor()).open(sys.argv[1]).read())
+"""
 NETWORK_CAMERA = """
 import itertools, pathlib, time, mien, mjpeg_camera
 with mjpeg_camera.MjpegCamera() as camera, mien.Clip("/srv/smile.mp4") as clip:
@@ -50,8 +54,9 @@ def main(cache: Path) -> None:
         _unpack_source(pi)
         shutil.copy(assets.fetch("single_face.mp4"), pi.path("/srv/smile.mp4"))
         with pi.booted():
-            for step in (disturb_apt, first_install, events, crashes, second_camera, upgrade):
+            for step in (disturb_apt, first_install, events, crashes, second_camera, page):
                 step(pi)
+            upgrade(pi)
             failed_upgrades(pi)
             open_broker(pi)
         with pi.booted():
@@ -135,6 +140,18 @@ def second_camera(pi: Container) -> None:
     own = "grep OFF /var/lib/mien-porch/enabled && ! grep -s OFF /var/lib/mien/enabled"
     check(pi.wait_for(own, 30), "each camera has its own privacy switch", pi.journal())
     pi.run(f"{switch} ON")
+
+
+def page(pi: Container) -> None:
+    for name, config in (
+        ("the service", ""),
+        ("an instance", "--config /etc/mien/porch/mien.toml"),
+    ):
+        said = pi.run(f"mien preview --host 127.0.0.1 {config}")
+        link = next(word for word in said.split() if word.startswith("http://"))
+        pi.write("/srv/get.py", GET_PAGE)
+        check("<title>" in pi.run(f"python3 /srv/get.py '{link}'"), f"{name} opens its page")
+    check(pi.attempt("runuser -u nobody -- mien preview").returncode, "only root may ask for it")
 
 
 def upgrade(pi: Container) -> None:

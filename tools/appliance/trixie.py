@@ -103,7 +103,7 @@ def camera(pi: Container, login: str) -> None:
     check("virtual, 640x480" in report, "mien doctor tries a free camera itself", report)
     replayed = pi.run("mien record /srv/new.mkv --seconds 10; mien replay /srv/new.mkv")
     check('"happiness"' in replayed, "a recording replays with the smile in it", replayed)
-    pi.run(f"mv {CAMERAS} /srv/cameras.yaml; echo '{{ribbon: 1}}' >{CAMERAS}")
+    pi.run(f"mv {CAMERAS} /srv/cameras.yaml; echo 'ribbon: {{location: 7}}' >{CAMERAS}")
     pi.write("/etc/systemd/system/mien.service.d/isolate.conf", ISOLATE)
     started = pi.attempt("systemctl daemon-reload; systemctl start mien")
     check(not started.returncode, "the sandbox lets libcamera isolate a module", pi.journal())
