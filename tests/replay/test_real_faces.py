@@ -104,7 +104,8 @@ def test_the_smile_is_seen_after_the_stream_turns_to_portrait(replay, tmp_path):
 def test_a_closed_pipe_ends_it_quietly(tmp_path):
     with started("replay", smile(), "--realtime", "--frames", tmp_path / "a.jsonl") as process:
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == ("", 128 + signal.SIGPIPE)
+        said = [line for line in process.stderr if not line.endswith(" to go\n")]  # but progress
+        assert (said, process.wait()) == ([], 128 + signal.SIGPIPE)
 
 
 def test_ctrl_c_ends_the_episode_and_leaves_an_overlay_that_plays(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shutil
 import sys
 import time
@@ -20,13 +21,12 @@ class Progress:
     def __init__(self, clips: int = 1) -> None:
         self.done = 0  # clips
         self._clips = clips
-        self._started = time.monotonic()
-        self._due = self._started + QUIET_START
+        self._started = self._due = math.nan
         self._drawn = 0  # columns
 
     def update(self, source: str, frames: int, t: float, frame_count: int | None) -> None:
         """From within a clip."""
-        if time.monotonic() < self._due:
+        if not self._is_due():
             return
         share = share_of(frames, frame_count)
         if self._clips > 1:
@@ -36,7 +36,7 @@ class Progress:
 
     def update_clips(self, played: float) -> None:
         """`played` counts the parts of clips that are under way too."""
-        if time.monotonic() >= self._due:
+        if self._is_due():
             self._draw(f"{self._clips} clips", played / self._clips, f"{int(played)} done")
 
     def clear(self) -> None:
@@ -44,6 +44,12 @@ class Progress:
         if self._drawn:  # with spaces, as Windows' old console shows escape codes as they are
             print(f"\r{' ' * self._drawn}\r", end="", file=sys.stderr, flush=True)
             self._drawn = 0
+
+    def _is_due(self) -> bool:
+        now = time.monotonic()
+        if math.isnan(self._started):  # not earlier, or loading would spoil the estimate
+            self._started, self._due = now, now + QUIET_START
+        return now >= self._due
 
     def _draw(self, subject: str, share: float, place: str) -> None:
         now = time.monotonic()
