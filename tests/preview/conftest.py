@@ -64,7 +64,7 @@ def scene(mosquitto):  # noqa: F811
         mosquitto.start().url, camera, None, None, sections, scene, max_event_age=2
     ) as run:
         scene.service, scene.camera = run.service, camera
-        eventually(lambda: run.service.publisher.connected)
+        eventually(lambda: run.service.publisher.connected and camera.opened)
         yield scene
 
 
