@@ -10,8 +10,9 @@ import pytest
 from mien import assets
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
-from tests.support.stage import staged, wall
-from tools.evaluation import liveness
+from mien.source.frame import Frame
+from tests.support.stage import performance, staged, wall
+from tools.evaluation import liveness, moves
 from tools.evaluation.replays import read
 
 ROOM = cv2.resize(wall(2), (320, 240), interpolation=cv2.INTER_AREA)
@@ -84,3 +85,17 @@ def test_a_real_face_is_live_at_once_and_hands_on_its_first_frame(backwards):
     updates = (scene.update(image, k / 30) for k, image in enumerate(images))
     (first,) = next(itertools.dropwhile(lambda seen: not seen, updates))
     assert first.t <= 0.5 and first.earlier[0].t == 0
+
+
+def test_a_masked_face_that_turns_a_little_is_live_within_half_a_second():
+    path = moves.along(yaw=moves.glide([0, 4], [1]))
+    images = [image for image, _ in performance(path, mask=True)[33:]]
+    frames = (Frame(image, index / 30) for index, image in enumerate(images))
+    assert liveness.time_to_live(Scene(FaceSettings()), frames) <= 0.5
+
+
+@pytest.mark.parametrize("seed", range(2, 8))
+def test_a_coat_that_drags_the_tracker_along_does_not_bring_a_poster_to_life(seed):
+    faint = (poster() // 2 + 60).astype(np.uint8)
+    picture_at = liveness.passer_by(faint, CENTRE, np.random.default_rng(seed))
+    assert time_to_live(lambda t: picture_at(t + 1), 2, seed) == math.inf

@@ -7,13 +7,15 @@ up and a passer-by cannot drag it along. Light is divided out of both views.
 from __future__ import annotations
 
 import math
+from enum import Enum, auto
 
 import cv2
 import numpy as np
 
 from mien.face import geometry
 from mien.face.background import Background
-from mien.face.follower import Follower
+from mien.face.encoder import Encoder, Reading
+from mien.face.follower import FACE
 from mien.face.network import cut
 from mien.face.spot import Spot
 from mien.face.states import Signal
@@ -23,57 +25,62 @@ from mien.face.tracker import Tracker
 SHIFT = 0.2
 EXPLAINED = 0.47  # share of a block's change that must be motion; of noise, a fifth is
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
-# Shares of the tracker's outliers.
-ANOTHER_VIEW, PART = 0.3, 0.08
-TURN = 15.0  # degrees of yaw and pitch, which tell even when the camera moves too
+ANOTHER_VIEW, PART = 0.3, 0.08  # shares of the tracker's outliers
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
+SAME_COVER = 0.2  # of a region. A mask goes with its face, and a passer-by's coat does not
+# Signs of life add up to proof. One on a covered face counts for less, since the cover may have
+# made it, and each check without a sign takes some away.
+PROOF, COVERED_SIGN, NO_SIGN = 1.4, 0.45, 0.2
 VIEW_AGE = 1.0  # seconds for which a view is kept; a sunbeam's edge creeps too slowly to count
 
 MARGIN = 16  # patch pixels round the view
-BLOCK = 16  # patch pixels a side; what is broader is taken for light
+BLOCK = 16  # patch pixels a side
 _HOME = np.array([[1.0, 0, MARGIN], [0, 1, MARGIN]])
 _INNER = np.s_[8:88, 16:80]  # of the patch
 _PARTS = [1 + geometry.REGIONS.index(name) for name in ("left_eye", "right_eye", "nose")]
 
 
-class LifeWatch:
-    """`probe` is any tracker; it keeps nothing between checks."""
+class Verdict(Enum):
+    SAME = auto()
+    SIGN = auto()  # of life
+    SPOILT = auto()  # the earlier view is of no more use
 
-    def __init__(self, probe: Tracker, grey: np.ndarray, t: float, follower: Follower) -> None:
-        self._probe, self._follower = probe, follower
-        self._signs, self._first_pose = 0.0, follower.step.pose.angles
-        self._began_clear = follower.is_sure and not follower.step.visibility.covered
+
+class LifeWatch:
+    """`probe` is any tracker, which keeps nothing between checks. `tracker` follows the face."""
+
+    def __init__(
+        self, probe: Tracker, encoder: Encoder, tracker: Tracker, grey: np.ndarray, t: float
+    ) -> None:
+        self._probe, self._encoder, self._tracker = probe, encoder, tracker
+        self._signs = 0.0
         self._remember(grey, t)
 
     def check(self, grey: np.ndarray, t: float, caution: float) -> Signal | None:
-        """LIFE at a second sign soon after the first, None if all is as it was, and else CHANGE.
+        """LIFE once there are enough signs, None if all is as it was, and else CHANGE.
 
         `caution` multiplies the motion that is needed.
         """
-        is_alive = self._has_turned() or self._judge(grey, caution)
-        self._signs = self._signs + 1 if is_alive else max(self._signs - 0.25, 0)
-        if is_alive is None or (not is_alive and t - self._t > VIEW_AGE * caution):
+        verdict = self._judge(grey, caution)
+        if verdict is Verdict.SIGN:
+            if weight := self._weigh_sign(grey):
+                self._signs += weight
+                return Signal.LIFE if self._signs > PROOF else Signal.CHANGE
+            verdict = Verdict.SPOILT
+        self._signs = max(self._signs - NO_SIGN, 0)
+        if verdict is Verdict.SPOILT or t - self._t > VIEW_AGE * caution:
             self._remember(grey, t)
-        if self._signs > 1.4:
-            return Signal.LIFE
-        return None if is_alive is False else Signal.CHANGE
-
-    def _has_turned(self) -> bool:
-        step = self._follower.step
-        turn = math.dist(step.pose.angles[:2], self._first_pose[:2])
-        return turn > TURN and self._began_clear and not step.visibility.covered
+        return Signal.CHANGE if verdict is Verdict.SPOILT else None
 
     def _remember(self, grey: np.ndarray, t: float) -> None:
-        self._t = t
-        placement = self._placement = self._follower.tracker.placement.copy()
-        self._to_frame = geometry.compose(placement, cv2.invertAffineTransform(_HOME))
-        self._view, brightness = self._look(grey)
-        self._probe.place(self._view, _HOME, restart=True)
-        self._face = self._probe.patch[_INNER].astype(np.float32)
-        self._brightness, self._sharpness = brightness, _sharpness(self._face)
-        self._last_face, self._flicker = self._face, 0.0
-        self._was_face = self._follower.is_sure
-        self._background = Background(grey, Spot.of(placement))
+        self._t, self._placement = t, self._tracker.placement.copy()
+        self._to_frame = geometry.compose(self._placement, cv2.invertAffineTransform(_HOME))
+        self._patch = cut(grey, self._placement, geometry.PATCH)
+        self._reading: Reading | None = None
+        self._view, self._brightness = self._look(grey)
+        self._face = self._last_face = _inner(self._view).astype(np.float32)
+        self._sharpness, self._flicker = _sharpness(self._face), 0.0
+        self._background = Background(grey, Spot.of(self._placement))
 
     def _look(self, grey: np.ndarray) -> tuple[np.ndarray, float]:
         """The view without its light, 0 where it is clipped, and its brightness."""
@@ -81,35 +88,49 @@ class LifeWatch:
         even = cv2.divide(cv2.GaussianBlur(view, (3, 3), 0), cv2.blur(view, (13, 13)), scale=128)
         return even & cv2.inRange(view, np.array(3), np.array(250)), cv2.mean(view)[0] + 1
 
-    def _judge(self, grey: np.ndarray, caution: float) -> bool | None:
-        """None if the earlier view is of no more use."""
+    def _judge(self, grey: np.ndarray, caution: float) -> Verdict:
         probe, (view, brightness) = self._probe, self._look(grey)
         probe.place(self._view, _HOME, restart=True)
         probe.track(view, 1)
         face = probe.patch[_INNER].astype(np.float32)  # with the head's motion undone
         conditions = brightness / self._brightness, _median(_sharpness(face) / self._sharpness)
-        is_face = self._was_face and self._follower.is_sure and probe.outliers[0] < ANOTHER_VIEW
-        if not is_face or max(abs(math.log(ratio)) for ratio in conditions) > STEADY:
-            return None
-        flicker = _median(_means((face - self._last_face) ** 2))
+        if probe.outliers[0] > ANOTHER_VIEW or max(abs(math.log(c)) for c in conditions) > STEADY:
+            return Verdict.SPOILT
+        flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
         self._last_face, self._flicker = face, max(self._flicker, flicker)
         shift = probe.step[0, [0, 3]]
         has_moved = math.hypot(*shift) > SHIFT * caution * (0.2 + 70 * probe.change[0])
         is_shaken = has_moved and self._background.has_moved(grey, self._to_frame[:, :2] @ shift)
         if has_moved and not is_shaken:
-            in_place = _inner(view).astype(np.float32)
-            stayed = _means((face - self._face) ** 2) > 2 * _means((in_place - self._face) ** 2)
+            stayed = _means(change) > 2 * _means((_inner(view) - self._face) ** 2)
             if stayed.mean() < STAYED:
-                return True
+                return Verdict.SIGN
         left, right, nose = probe.outliers[_PARTS]
         if min(left, right) > PART * caution + 3 * nose or self._bends(face, view, caution):
             # Whatever passes in front of a picture, its shadow too, must come from beside it.
-            moved = geometry.compose(self._to_frame, probe.placement)
-            motion = geometry.compose(moved, cv2.invertAffineTransform(self._placement))
-            return self._background.is_calm(grey, motion, is_shaken) or None
+            motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
+            is_calm = self._background.is_calm(grey, motion, is_shaken)
+            return Verdict.SIGN if is_calm else Verdict.SPOILT
         # A change that was neither motion nor noise, such as a hand's coming, would mask the rest.
-        is_spoilt = probe.outliers[0] > PART and np.mean((face - self._face) ** 2) > 3 * flicker
-        return None if is_spoilt else False
+        is_spoilt = probe.outliers[0] > PART and change.mean() > 3 * flicker
+        return Verdict.SPOILT if is_spoilt else Verdict.SAME
+
+    def _moved(self) -> np.ndarray:
+        """The placement in the frame that was last judged."""
+        return geometry.compose(self._to_frame, self._probe.placement)
+
+    def _weigh_sign(self, grey: np.ndarray) -> float:
+        """0 unless the encoder sees the same of a face, as well placed, before and after."""
+        before = self._reading = self._reading or self._encoder.read(self._patch)
+        after = self._encoder.read(cut(grey, self._moved(), geometry.PATCH))
+        slip = math.dist(before.error[2::3], after.error[2::3])
+        if not (
+            min(before.face, after.face) >= FACE
+            and abs(np.subtract(before.coverage, after.coverage)).max() < SAME_COVER
+            and slip < 1 + math.hypot(*self._probe.step[0, [0, 3]]) / 3
+        ):
+            return 0.0
+        return COVERED_SIGN if max(after.coverage) > 2 * SAME_COVER else 1.0
 
     def _bends(self, face: np.ndarray, view: np.ndarray, caution: float) -> bool:
         """Whether some block has moved, and that explains its change (Lucas and Kanade)."""

@@ -113,7 +113,9 @@ class Scene:
         if fit.score < SURE or not self._is_wanted(Spot.of(fit.placement)):
             return
         follower = Follower(self._networks, places.settings, grey, t, fit.placement)
-        watch = LifeWatch(self._probe, grey, t, follower) if places.settings.live_only else None
+        watch = None
+        if places.settings.live_only:
+            watch = LifeWatch(self._probe, self._networks.encoder, follower.tracker, grey, t)
         if len(places.others) >= MAX_OTHERS:
             oldest = min(places.others, key=lambda own: (own.state is not State.STILL, own.born))
             oldest.take(Signal.DROP)
