@@ -29,7 +29,9 @@ def recordings(data: Path) -> list[corpus.Recording]:
     return corpus.talk(data) + posed
 
 
-def fit(clips: Sequence[tuple[corpus.Recording, list[Observation]]]) -> dict[str, np.ndarray]:
+def fit(
+    clips: Sequence[tuple[corpus.Recording, list[Observation]]],
+) -> tuple[np.ndarray, np.ndarray]:
     """The main modes of the changes' second moment, and the spread that is left in each measure."""
     talk, expressions = [], []
     for recording, footage in clips:
@@ -45,7 +47,7 @@ def fit(clips: Sequence[tuple[corpus.Recording, list[Observation]]]) -> dict[str
     sizes, axes = np.linalg.eigh(moment / np.outer(scale, scale))
     modes = axes[:, -MODES:] * np.sqrt(np.maximum(sizes[-MODES:], 0))
     spreads = np.sqrt(1 + SHRINKAGE - np.sum(modes**2, axis=1))
-    return {"modes": np.float32(modes * scale[:, None]), "spreads": np.float32(spreads * scale)}
+    return (modes * scale[:, None]).astype(np.float32), (spreads * scale).astype(np.float32)
 
 
 def main() -> None:
@@ -54,8 +56,15 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=Path("models"), help="default: %(default)s")
     args = parser.parse_args()
     footage = Footage(args.model)
-    arrays = fit([(recording, footage.of(recording)) for recording in recordings(args.data)])
-    np.savez(args.model / changes.FILE, signature=changes.signature(args.model), **arrays)
+    modes, spreads = fit(
+        [(recording, footage.of(recording)) for recording in recordings(args.data)]
+    )
+    np.savez(
+        args.model / changes.FILE,
+        modes=modes,
+        spreads=spreads,
+        signature=changes.signature(args.model),
+    )
 
 
 if __name__ == "__main__":

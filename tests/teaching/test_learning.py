@@ -11,7 +11,7 @@ from mien.face.observation import Pose
 from mien.recognise import moves
 from mien.recognise.changes import Yardstick
 from mien.recognise.controls import Controls
-from mien.recognise.settings import ArmingSettings, TaughtSettings
+from mien.recognise.settings import ArmingSettings, SwitchSettings, TaughtSettings
 from mien.teaching import Lesson, teach
 from mien.tuning import Tuning
 from tests.support.faces import change_in, showing
@@ -174,6 +174,16 @@ def test_a_damaged_file_is_named_and_the_other_moves_still_load(tuning, fields, 
 def test_an_arming_gesture_that_does_not_exist_is_named():
     with pytest.raises(MienError, match=r"arming\.gesture is wink,"):
         moves.check_folder(Tuning(arming=ArmingSettings("wink")))
+
+
+def test_settings_for_a_mistyped_move_are_named_and_for_a_removed_one_let_be(tuning):
+    def naming(name):
+        return Tuning(taught=replace(tuning.taught, moves={name: SwitchSettings(enabled=False)}))
+
+    learn(tuning, "cheek_puff", PUFF)
+    moves.check_folder(naming("scowl"))
+    with pytest.raises(MienError, match="did you mean cheek_puff"):
+        moves.check_folder(naming("cheekpuff"))
 
 
 def test_a_lesson_teaches_whoever_follows_its_prompts_and_waits_for_a_lost_face(tuning):

@@ -30,8 +30,10 @@ class Stranger:
     def __init__(self, data: Path, model: Path | None, fold: int) -> None:
         self.footage = Footage(model)
         others = [r for r in ordinary.recordings(data) if r.fold != fold]
-        arrays = ordinary.fit([(recording, self.footage.of(recording)) for recording in others])
-        self.yardstick = Yardstick(**arrays, signature=signature(model))
+        modes, spreads = ordinary.fit(
+            [(recording, self.footage.of(recording)) for recording in others]
+        )
+        self.yardstick = Yardstick(modes, spreads, signature(model))
         self.talk = [recording for recording in corpus.talk(data) if recording.fold == fold]
 
     def learn(self, takes: list[list[Observation]]) -> Move | None:

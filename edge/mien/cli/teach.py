@@ -18,7 +18,7 @@ from mien.source.names import CAMERAS
 from mien.teaching import Lesson, check_room, teach, watch
 from mien.tuning import Tuning
 
-MAX_FRAMES = 36_000  # with a face, in all the clips together: 20 minutes at 30 fps
+MAX_FRAMES = 18_000  # with a face, in all the clips together: 10 minutes at 30 fps
 SWITCH_FRAMES = 10  # between looks at the privacy switch
 PATIENCE = 180.0  # seconds after which a lesson is given up
 

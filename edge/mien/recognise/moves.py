@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import logging
 import os
@@ -77,6 +78,10 @@ def read_folder(tuning: Tuning) -> tuple[list[Move], list[str]]:
             moves.append(_read(_file(folder, name), Yardstick.of(tuning.expressions.model)))
         except MienError as error:
             problems.append(str(error))
+    # Settings may outlast a removed move, but those with nearly a move's name are mistyped.
+    for name in sorted(set(tuning.taught.moves) - set(names)):
+        for meant in difflib.get_close_matches(name, names, n=1, cutoff=0.85):
+            problems.append(f"taught.moves.{name} is no taught move; did you mean {meant}?")
     arming = tuning.arming.gesture
     if arming and arming not in (*EVENT_TYPES["gesture"], *EVENT_TYPES["action"], *names):
         problems.append(
