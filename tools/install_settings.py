@@ -97,7 +97,7 @@ def inherit(path: Path) -> None:
     first = settings.load(path.parents[1] / path.name).mqtt
     changes = _broker_changes(path, first.broker, None)
     changes["", "device"] = path.parent.name
-    changes["mqtt", "ca_file"] = first.ca_file and str(first.ca_file)
+    changes["mqtt", "ca_file"] = str(first.ca_file) if first.ca_file else None
     for key in ("prefix", "discovery_prefix"):
         changes["mqtt", key] = getattr(first, key)
     _change(path, changes)

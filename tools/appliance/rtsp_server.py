@@ -57,7 +57,7 @@ class RtspServer:
 
     def play(self, clip: Path, path: str = "cam", *options: str) -> subprocess.Popen[bytes]:
         """Publish a clip at its own speed, again and again, without encoding it."""
-        source = ("-re", "-stream_loop", "-1", "-i", clip, "-c", "copy", *options)
+        source = ("-re", "-stream_loop", "-1", "-i", str(clip), "-c", "copy", *options)
         return self._run(
             *QUIET_FFMPEG, *source, "-rtsp_transport", "tcp", "-f", "rtsp", self.url(path)
         )
