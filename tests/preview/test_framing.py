@@ -50,6 +50,10 @@ def test_zones_and_the_crop_stay_on_the_same_things(live):
         assert inside(seen(live.current), ignored) == inside(SCENE, zone)
 
 
+def test_turning_a_plain_picture_changes_only_the_rotation(live):
+    assert framing.turn(live.current, -1) == {"camera.rotation": 270}
+
+
 def test_a_crop_drops_a_zone_outside_it_but_never_the_last_watched_one(live):
     left, right_half = [[0, 0, 0.2, 1]], [0.5, 0, 1, 1]
     live.change({"face.ignore_zones": left})

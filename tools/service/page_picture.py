@@ -40,7 +40,7 @@ def photograph(link: str) -> list[Image.Image]:
             viewport={"width": WIDTH, "height": HEIGHT}, device_scale_factor=DENSITY, is_mobile=True
         )
         page.goto(link)
-        shots = []
+        shots: list[Image.Image] = []
         for tab in TABS:
             page.get_by_role("tab", name=tab).click()
             page.locator("#expression", has_text="happiness").wait_for(state="attached")

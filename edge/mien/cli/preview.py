@@ -72,7 +72,7 @@ def _addresses() -> list[str]:
     import ifaddr
 
     real = [each for each in ifaddr.get_adapters() if not each.name.startswith(VIRTUAL_ADAPTERS)]
-    found = [ipaddress.ip_address(ip.ip) for each in real for ip in each.ips if ip.is_IPv4]
+    found = [ipaddress.IPv4Address(ip.ip) for each in real for ip in each.ips if ip.is_IPv4]
     return [str(ip) for ip in found if not (ip.is_loopback or ip.is_link_local)]
 
 

@@ -38,10 +38,12 @@ def crop(settings: Settings, shown: object) -> dict[str, Any]:
 
 
 def _moved(settings: Settings, new_crop: Box, move: Callable[[Box], Box]) -> dict[str, Any]:
-    changes: dict[str, Any] = {"camera.crop": _tidy(new_crop)}
+    changes: dict[str, Any] = {}
+    if new_crop != settings.camera.crop:
+        changes["camera.crop"] = _tidy(new_crop)
     for name in ("ignore_zones", "only_zones"):
-        zones = [_tidy(move(zone)) for zone in getattr(settings.face, name)]
-        changes[f"face.{name}"] = [z for z in zones if z[0] < z[2] and z[1] < z[3]]
+        if zones := [_tidy(move(zone)) for zone in getattr(settings.face, name)]:
+            changes[f"face.{name}"] = [z for z in zones if z[0] < z[2] and z[1] < z[3]]
     if settings.face.only_zones and not changes["face.only_zones"]:  # none would mean everywhere
         raise MienError("that leaves out every watched zone; remove those first")
     return changes

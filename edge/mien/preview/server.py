@@ -93,12 +93,13 @@ class Preview:
 
     @web.middleware
     async def _guard(
-        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.Response]]
-    ) -> web.Response:
+        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+    ) -> web.StreamResponse:
         if request.method == "POST":
             refusal = self._access.refuse_change(request.headers)
         else:
             refusal = self._access.refuse_look(request.headers, request.query.get("token", ""))
+        response: web.StreamResponse
         if refusal:
             response = self._refuse(request, 403, refusal)
         else:
