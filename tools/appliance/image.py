@@ -48,6 +48,7 @@ class Image:
     def running(self, folder: Path) -> Iterator[None]:
         """A new container with the image's own command and user."""
         name = self.call("from", "--pull-never", "localhost/mien")
+        self.call("config", "--volume=/var/lib/mien-", name)  # or Buildah's own would hide ours
         command = json.loads(self.call("inspect", name))["OCIv1"]["config"]["Cmd"]
         options = ["--isolation=chroot", f"--env=MIEN_CAMERA_PASSWORD={LOGIN[1]}"]
         options += [f"--volume={folder}/mien.toml:/etc/mien/mien.toml:ro"]

@@ -110,6 +110,9 @@ def camera(pi: Container, login: str) -> None:
     named = pi.wait_for("systemctl show mien -p StatusText | grep 'no camera found'", 30)
     check(named, "a missing camera is named in plain words", pi.journal())
     check("libcamera says" in pi.journal(), "with libcamera's reason", pi.journal())
+    # The virtual camera is listed anew only in a process where its file has once been valid.
+    pi.run(f"echo 'usb: {{model: webcam}}' >{CAMERAS}; systemctl restart mien")
+    pi.wait_for("systemctl show mien -p StatusText | grep 'only a USB camera'", 30)
     service = pi.service("MainPID")
     pi.run(f"cp /srv/cameras.yaml {CAMERAS}")
     pi.check_smile("kitchen", "a camera that appears later is found", login)
