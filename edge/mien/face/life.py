@@ -126,6 +126,7 @@ class LifeWatch:
         slip = math.dist(before.error[2::3], after.error[2::3])
         if not (
             min(before.face, after.face) >= FACE
+            and sorted(after.coverage)[1] < SAME_COVER  # two regions are plainly in sight
             and abs(np.subtract(before.coverage, after.coverage)).max() < SAME_COVER
             and slip < 1 + math.hypot(*self._probe.step[0, [0, 3]]) / 3
         ):
