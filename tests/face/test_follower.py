@@ -18,6 +18,7 @@ class Script:
 
     def __init__(self):
         self.face, self.cover, self.score, self.meshes, self.frame = 1.0, 0.0, 1.0, 0, 0
+        self.is_detected = True
         self.true_x, self.cover_at_mesh, self.follower = 200.0, None, None
         self.follower = Follower(Networks(self, self, self), FaceSettings(), wall(), 0, PLACEMENT)
 
@@ -37,7 +38,7 @@ class Script:
         )
 
     def detect(self, grey, window):
-        return []
+        return [SimpleNamespace(placement=PLACEMENT)] * self.is_detected
 
     def measure(self, grey, placement):
         self.meshes += 1
@@ -85,11 +86,11 @@ def test_one_bad_reading_of_a_covered_face_is_ridden_out(script):
     assert set(signals + script.play(1)) == {Signal.COVER} and script.meshes == 0
 
 
-@pytest.mark.parametrize("score", [0.0, 1.0])
-def test_in_doubt_the_mesh_decides(script, score):
-    script.face, script.score = 0.0, score
+@pytest.mark.parametrize(("score", "is_detected"), [(0.0, True), (1.0, False), (1.0, True)])
+def test_in_doubt_the_mesh_and_the_detector_must_both_see_a_face(script, score, is_detected):
+    script.face, script.score, script.is_detected = 0.0, score, is_detected
     signals = script.play(2)
-    assert (len(signals), script.meshes) == (40, 5) if score else len(signals) <= 4
+    assert (len(signals), script.meshes) == (40, 5) if score and is_detected else len(signals) <= 4
 
 
 @pytest.mark.parametrize(("face", "signal"), [(1.0, Signal.CUT), (0.0, Signal.NO_FACE)])

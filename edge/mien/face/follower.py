@@ -19,7 +19,7 @@ from mien.face.encoder import Encoder, Reading
 from mien.face.mesh import Mesh
 from mien.face.observation import Observation
 from mien.face.settings import FaceSettings
-from mien.face.spot import SAME_FACE, Spot
+from mien.face.spot import Spot
 from mien.face.states import Signal
 from mien.face.tracker import Tracker
 
@@ -27,6 +27,7 @@ FACE = 0.5  # the encoder's or the mesh's score
 # Patch pixels of misplacement that are corrected by degrees, and at once.
 SLIP, DRIFT = 0.8, 3.0
 SETTLING_STEPS = 4  # of the encoder or the mesh, to pull a misplaced patch onto the face
+NEARBY = 0.8  # face widths within which a detection may be this face
 # Seconds.
 DOUBT_TIME = 0.25  # that the encoder may see no face before the mesh is asked
 CUT_TIME = 0.4  # after a jump, in which a clear face means a cut
@@ -121,11 +122,11 @@ class Follower:
                 self.tracker.nudge(self.reading.correction(0.5))
         if not self.is_sure:
             in_doubt = jumped or t - self._sure_at > DOUBT_TIME
-            return not in_doubt or self._ask_mesh(grey, self._detect(grey))
+            return not in_doubt or self._look_again(grey)
         self._sure_at = t
         # The encoder alone might hold a piece of a face, or of the wall, as a covered one for ever.
         if jumped and not self._looks_clear():
-            return self._ask_mesh(grey, self._detect(grey))
+            return self._look_again(grey)
         if t - self._clear_at > COVER_TIME and t - self._meshed_at > COVER_TIME / 4:
             return (
                 self._ask_mesh(grey, self.tracker.placement) or t - self._clear_at < 2 * COVER_TIME
@@ -135,12 +136,12 @@ class Follower:
     def _looks_clear(self) -> bool:
         return self.is_sure and max(self.reading.coverage) < 0.5
 
-    def _detect(self, grey: np.ndarray) -> np.ndarray:
-        """Where the detector puts this face, if it sees it. The mesh too takes a piece for all."""
-        spot = Spot.of(self.tracker.placement)
+    def _look_again(self, grey: np.ndarray) -> bool:
+        """The mesh takes a piece of a face for a whole one, so another network must agree."""
+        here, spot = self.tracker.placement, Spot.of(self.tracker.placement)
         found = (own.placement for own in self._detector.detect(grey, surroundings(spot)))
-        near = (own for own in found if Spot.of(own).distance(spot) < SAME_FACE)
-        return next(near, self.tracker.placement)
+        start = next((own for own in found if Spot.of(own).distance(spot) < NEARBY), here)
+        return self._ask_mesh(grey, start) and (self.is_sure or start is not here)
 
     def _ask_mesh(self, grey: np.ndarray, start: np.ndarray) -> bool:
         """Whether the mesh finds a face. The patch moves there if more of a face shows there."""

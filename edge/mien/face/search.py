@@ -23,7 +23,7 @@ PATROL_PERIOD = 10.0  # seconds between looks at a still picture, in case a face
 HEAD_START = 0.1  # seconds of waiting credited to every window, which puts large ones first
 PACE = 0.15  # seconds between looks at one window, and without change before it has settled
 # Looks in store, and a second: for any motion, and kept for where motion has stopped.
-MOVING, SETTLED = (12.0, 1.2), (8.0, 0.3)
+MOVING, SETTLED = (10.0, 1.0), (8.0, 0.3)
 
 
 def tile(height: int, width: int) -> list[Window]:
@@ -62,8 +62,12 @@ class Allowance:
     def refill(self, seconds: float) -> None:
         self._left = min(self._most, self._left + seconds * self._rate)
 
+    @property
+    def is_spent(self) -> bool:
+        return self._left < 1
+
     def spend(self) -> bool:
-        enough = self._left >= 1
+        enough = not self.is_spent
         self._left -= enough
         return enough
 
@@ -98,7 +102,7 @@ class Search:
     ) -> Window | None:
         """Where to look in this frame, if anywhere. `lost` is where faces were last seen."""
         pace = 1 + at_leisure
-        if t - self._gated_at >= GATE_PERIOD * pace:
+        if t - self._gated_at >= GATE_PERIOD * (1 + (at_leisure or self._moving.is_spent)):
             self._moving.refill((t - self._gated_at) / pace)
             self._settled.refill((t - self._gated_at) / pace)
             self._gate(grey, t)
