@@ -19,7 +19,7 @@ from tools.training.encoder_net import FEATURES, PerRegion
 from tools.training.pairs import Targets, decision_loss
 
 BATCH = 512
-MOST_COMPONENTS = 4
+MOST_COMPONENTS = 3
 LIKELIHOOD_WEIGHT = 0.01  # keeps the potentials a model of the states, for inferring hidden ones
 # The encoder has seen these people, so its features are cleaner here than on strangers.
 # A region's look says more of who it is than its change does, and gets the most noise.

@@ -25,7 +25,7 @@ from tools.training.muon import Muon
 
 log = logging.getLogger(__name__)
 BATCH = 96  # photographs a step
-FILMS_A_STEP, STILLS_A_STEP = 16, 8  # groups
+FILMS_A_STEP, STILLS_A_STEP = 19, 6  # groups
 RATE, TUNING_RATE, WEIGHT_DECAY = 8e-3, 5e-3, 0.1
 WARM_UP = 40  # steps
 HIDDEN = 0.5  # a region is hidden when this share of it is covered
@@ -37,6 +37,13 @@ def field(samples: np.ndarray, name: str) -> Tensor:
 
 def _miss(read: Tensor, truth: Tensor, beta: float = 1.0) -> Tensor:
     return functional.smooth_l1_loss(read, truth, reduction="none", beta=beta)
+
+
+def _covering(logits: Tensor, covered: Tensor, is_photograph: Tensor) -> Tensor:
+    """Some photographs have a real hand at the face, which no label tells of. So a region that is
+    said to be bare counts for less, and least in them."""
+    bare = (1 - covered) * torch.where(is_photograph, 0.35, 0.7)
+    return 1.4 * (covered * functional.softplus(-logits) + bare * functional.softplus(logits))
 
 
 class Student(nn.Module):
@@ -70,7 +77,7 @@ class Student(nn.Module):
             "levels": (level_miss.T[..., None], visible[self.level_regions], 3),
         }
         losses = {
-            "cover": 5 * functional.binary_cross_entropy_with_logits(out.coverage, covered),
+            "cover": 5 * _covering(out.coverage, covered, field(samples, "person") < 0),
             "face": functional.binary_cross_entropy_with_logits(out.face, is_face),
             "place": 3 * _miss(out.error, field(samples, "error") / ERROR_UNIT, 0.5) * is_face,
             "tilt": 2 * _miss(out.tilt, field(samples, "tilt") / TILT_UNIT, 0.15) * is_face,

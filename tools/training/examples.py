@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from mien.events import CLASSES, HAPPINESS
 from mien.face.geometry import REGIONS
 from mien.recognise.classifier import evidence
 from tools.training import measures, pairs
@@ -17,7 +18,10 @@ from tools.training.encoder_fit import HIDDEN, encode
 from tools.training.encoder_net import EncoderNet
 
 FEIGNED = 2.0  # times the usual size of motion
-NEW_VIEW = 16.0  # degrees of tilt from rest, past which a face may as well be someone else's
+# Degrees of tilt from rest, sideways and upward, past which a face may as well be someone else's.
+NEW_VIEW = np.array([26, 19], np.float32)
+HALVES, TURNS = 0.6, 0.08  # shares of the fitting examples that are used again so
+_UPPER = np.array([name.endswith(("brow", "eye")) for name in REGIONS])
 # Photographs of moves that are no expression: the measure, its threshold, and the regions it moves.
 MOVES = (
     ("gaze_down", "left_eye right_eye", 0.55, "left_eye right_eye left_brow right_brow"),
@@ -74,9 +78,7 @@ def _with_strangers_at_rest(rng: Generator, stills: Read) -> np.ndarray:
     for measure, own, threshold, regions in MOVES:
         shown = measures.read(samples["measures"], measure, own) > threshold
         moved[..., measures.regions(regions)] |= shown[..., None]
-    turned = np.linalg.norm(apart[..., 0, -2:], axis=-1) > NEW_VIEW * rng.uniform(
-        1, 1.6, samples.shape
-    )
+    turned = np.linalg.norm(apart[..., 0, -2:] / NEW_VIEW, axis=-1) > 0.7
     chosen = rng.random(samples.shape) < 0.6
     share = rng.uniform(0.4, 1, samples.shape)[..., None, None].astype(np.float32)
     features = ((moved | turned[..., None]) & chosen[..., None])[..., None]
@@ -85,17 +87,71 @@ def _with_strangers_at_rest(rng: Generator, stills: Read) -> np.ndarray:
     return change
 
 
+class Pairs(NamedTuple):
+    """Examples in the making, a row each."""
+
+    look: np.ndarray
+    change: np.ndarray
+    motion: np.ndarray
+    visible: np.ndarray
+    person: np.ndarray
+    label: np.ndarray  # these four are `Targets`
+    naming: np.ndarray
+    moved: np.ndarray
+    telling: np.ndarray
+
+    def some(self, rng: Generator, rows: np.ndarray, share: float) -> Pairs:
+        rows = rows & (rng.random(len(rows)) < share)
+        return Pairs(*(column[rows] for column in self))
+
+    def as_neutral(self, rows: np.ndarray | slice = slice(None)) -> None:
+        self.naming[rows] = self.moved[rows] = 0
+
+
+def _halves(rng: Generator, every: Pairs) -> Pairs:
+    """Surprise and fear with the upper or the lower face put back to rest, as in a switch."""
+    is_open = np.isin(every.label, [CLASSES.index("surprise"), CLASSES.index("fear")])
+    halves = every.some(rng, is_open & (every.naming > 0) & every.visible.all(axis=1), HALVES)
+    resting = (_UPPER == (rng.random((len(halves.look), 1)) < 0.35))[..., None]
+    halves.look[..., :-2] -= halves.change[..., :-2] * resting
+    halves.change[..., :-2] *= ~resting
+    halves.motion[...] *= ~resting
+    halves.as_neutral()
+    return halves
+
+
+def _turns(rng: Generator, every: Pairs, usual: np.ndarray) -> Pairs:
+    """Any look at all, after a wide turn. No clip has one, yet a bowed head feigns a frown."""
+    turns = every.some(rng, (every.label != HAPPINESS) | (every.moved == 0), TURNS)
+    way = np.exp(1j * rng.uniform(0, 2 * np.pi, len(turns.look))) * rng.uniform(1, 3, len(turns.look))
+    turn = (np.column_stack([way.real, way.imag]) * NEW_VIEW)[:, None]
+    turns.look[..., -2:] += turn - turns.change[..., -2:]
+    turns.change[..., -2:] = turn
+    feigned = rng.standard_normal(turns.motion.shape, np.float32) * usual
+    turns.motion[...] += 2 * FEIGNED * _sometimes(rng, way.shape, 0.7) * feigned
+    return turns
+
+
 def gather(films: Read, stills: Read, seed: int) -> Examples:
     rng, usual = np.random.default_rng(seed), films.samples["travel"].std(axis=(0, 1))
-    samples = np.concatenate([films.samples, stills.samples])
-    look, visible = (
-        np.concatenate([films[column][:, pairs.NOW], stills[column][:, pairs.NOW]])
-        for column in (1, 2)
+    samples, look, visible = map(np.concatenate, zip(films, stills, strict=True))
+    columns = (
+        look[:, pairs.NOW],
+        np.concatenate([films.change(), _with_strangers_at_rest(rng, stills)]),
+        _motion(rng, samples, usual),
+        visible[:, pairs.NOW],
+        samples["person"][:, pairs.NOW],
     )
-    change = np.concatenate([films.change(), _with_strangers_at_rest(rng, stills)])
+    wanted = pairs.targets(samples, pairs.class_weights(films.samples))
+    every = Pairs(*(c.reshape(-1, *c.shape[2:]) for c in columns), *(c.numpy() for c in wanted))
+    parts = every, _halves(rng, every), _turns(rng, every, usual)
+    every = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+    # From a new side, change from rest says nothing. Only a smile is safe to report without it.
+    is_new_view = np.linalg.norm(every.change[:, 0, -2:] / NEW_VIEW, axis=-1) > 1
+    every.as_neutral(is_new_view & (every.label != HAPPINESS))
     return Examples(
-        torch.from_numpy(evidence(look, change, _motion(rng, samples, usual))).flatten(0, 1),
-        torch.from_numpy(visible).flatten(0, 1),
-        pairs.targets(samples, pairs.class_weights(films.samples)),
-        samples["person"][:, pairs.NOW].ravel(),
+        torch.from_numpy(evidence(every.look, every.change, every.motion)),
+        torch.from_numpy(every.visible),
+        pairs.Targets(*map(torch.from_numpy, every[-4:])),
+        every.person,
     )
