@@ -15,6 +15,7 @@ from tools.evaluation import moves
 from tools.evaluation.expressions.runs import Pipeline
 from tools.evaluation.replays import events_of, read
 
+ANY_FACE = Tuning(FaceSettings(live_only=False))  # for frozen pictures
 SMILE = ["happiness begin", "happiness apex", "happiness end"]
 
 
@@ -72,19 +73,23 @@ def test_someone_who_arrives_smiling_gets_a_smile_and_nothing_on_relaxing():
 def test_flicker_and_jumps_in_exposure_are_neutral():
     rest = sample()[0].image
     gains = [(1 + 0.08 * math.sin(k * 2.1)) * (1, 0.4, 1.3)[k // 30] for k in range(90)]
-    events = events_of(Sensor(), timed(cv2.convertScaleAbs(rest, alpha=gain) for gain in gains))
+    events = events_of(
+        Sensor(ANY_FACE), timed(cv2.convertScaleAbs(rest, alpha=gain) for gain in gains)
+    )
     assert [event.event_type for event in events] == ["face_found", "face_lost"]
 
 
 def test_another_person_in_the_same_place_is_not_an_action_or_a_gesture():
     images = [staged((who, 320, 240, width)) for who, width in (("astronaut", 130), ("man", 150))]
-    events = events_of(Sensor(), timed([image for image in images * 2 for _ in range(30)], 15))
+    events = events_of(
+        Sensor(ANY_FACE), timed([image for image in images * 2 for _ in range(30)], 15)
+    )
     assert named(events, "action") == named(events, "gesture") == []
     assert {event.event_type for event in events if event.phase} <= {"happiness"}
 
 
 def test_a_real_hand_is_flagged_while_the_face_stays_tracked():
-    sensor, covered = Sensor(), {}
+    sensor, covered = Sensor(ANY_FACE), {}
     for image, t in sample("WolfgangLanger_Pexels.mp4"):
         sensor.update(image, t)
         (face,) = sensor.faces()
@@ -134,7 +139,7 @@ def test_a_time_that_does_not_rise_is_refused(t):
 
 
 def test_frames_of_any_size_and_stride_are_taken():
-    rng, sensor, face = np.random.default_rng(0), Sensor(), sample()[0].image
+    rng, sensor, face = np.random.default_rng(0), Sensor(ANY_FACE), sample()[0].image
     views = [face, face[::-1], face[:, ::2], face.T, face[:1, :1], face[:3], face[:, :2], face]
     noise = [rng.integers(256, size=rng.integers(1, 300, 2), dtype=np.uint8) for _ in range(10)]
     presence = named(events_of(sensor, timed(views + noise)), "presence")

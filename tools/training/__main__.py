@@ -26,9 +26,9 @@ from tools.training.examples import Read
 log = logging.getLogger(__name__)
 REPOSITORY = Path(__file__).resolve().parents[2]
 SEED = 1
-STILL_GROUPS, FILM_GROUPS = 42_000, 36_000
-PHOTOGRAPH_STEPS, CLIP_STEPS = 11_000, 3500
-CLASSIFIER_FILMS, CLASSIFIER_STILLS = 16_000, 6000  # groups
+STILL_GROUPS, FILM_GROUPS, FINE_GROUPS = 42_000, 36_000, 18_000
+PHOTOGRAPH_STEPS, CLIP_STEPS = 11_000, 2700
+CLASSIFIER_FILMS, CLASSIFIER_STILLS = 13_000, 5000  # groups
 CLASSIFIER_STEPS = 1500
 
 
@@ -51,12 +51,13 @@ def still_bank(data: Path, cache: Path) -> Bank:
 
 
 def film_bank(data: Path, cache: Path) -> Bank:
-    def make() -> bank.Films:
+    def make(fine: bool) -> bank.Films:
         clips = crops.load(corpus.everything(data), cache)
         found = photographs.for_training(photographs.load(data, cache))
-        return bank.Films(bank.Studio(data, SEED + 1), clips, found)
+        return bank.Films(bank.Studio(data, SEED + 1 + fine, fine), clips, found)
 
-    return bank.build(make, FILM_GROUPS, SEED, cache / "films")
+    fine = bank.build(lambda: make(True), FINE_GROUPS, SEED + 1, cache / "fine-films")
+    return bank.join([fine, bank.build(lambda: make(False), FILM_GROUPS, SEED, cache / "films")])
 
 
 def first_student(stills: Bank, cache: Path) -> Student:
@@ -79,7 +80,7 @@ def read_banks(first: Student, banks: Banks, left_out: int | None, folder: Path)
     encoder_fit.learn_clips(student, *banks, groups, CLIP_STEPS, SEED)
     save.save_encoder(student, folder)
     return [
-        Read.of(student.net, banks.films, groups[:CLASSIFIER_FILMS]),
+        Read.of(student.net, banks.films, groups[:: len(groups) // CLASSIFIER_FILMS]),
         Read.of(student.net, banks.stills, np.arange(CLASSIFIER_STILLS)),
     ]
 

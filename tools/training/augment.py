@@ -77,13 +77,17 @@ class Disguise:
 
     @classmethod
     def fit(
-        cls, rng: Generator, wearer: tuple[np.ndarray, ...], donor: tuple[np.ndarray, ...]
+        cls,
+        rng: Generator,
+        chance: float,
+        wearer: tuple[np.ndarray, ...],
+        donor: tuple[np.ndarray, ...],
     ) -> Disguise:
-        """`wearer` and `donor` are each a resting crop and its shape."""
+        """`wearer` and `donor` are each a resting crop and its shape. `chance` is that of new skin."""
         own, other = relative(wearer[0]), reshape(relative(donor[0]), donor[1], wearer[1])
         inside, blur = cut_out(*wearer), rng.uniform(0.5, 2)
         log_gain = cv2.GaussianBlur(np.log((other + 0.15) / (own + 0.15)) * inside, (0, 0), blur)
-        share = min(rng.uniform(0.4, 1.4), 1) if rng.random() < 0.8 else 0
+        share = min(rng.uniform(0.4, 1.4), 1) if rng.random() < chance else 0
         gain = np.exp(share * np.clip(log_gain, -1.1, 1.1))
         return cls(np.dstack([other, gain]).astype(np.float32), wearer[1])
 
@@ -172,7 +176,8 @@ class Look:
 class Camera:
     """Exposure, focus, noise and compression, which stay much the same through a group."""
 
-    def __init__(self, rng: Generator) -> None:
+    def __init__(self, rng: Generator, good: bool = False) -> None:
+        """A `good` one, in good light, keeps the fine detail that tells expressions apart."""
         self._gamma = float(np.exp(rng.normal(0, 0.25)))  # a low one is as flat as infrared
         self._exposure = float(np.exp(rng.uniform(np.log(20), np.log(200))))
         self._glare = float(rng.choice([0, 0, rng.uniform(-0.15, 0.5)]))
@@ -181,6 +186,9 @@ class Camera:
         self._bands = float(rng.choice([0, 0, 0, rng.uniform(0.03, 0.16)]))  # of a flickering lamp
         self._band_rate = float(rng.uniform(0.03, 0.2))
         self._quality = int(rng.choice([0, 0, rng.integers(30, 85)]))
+        if good:
+            self._exposure, self._glare, self._quality = rng.uniform(70, 150), 0.0, 0
+            self._blur, self._noise = self._blur / 2, self._noise / 3
 
     def photograph(self, rng: Generator, scene: np.ndarray) -> np.ndarray:
         if self._blur:

@@ -64,19 +64,28 @@ def _faceless_parts(portrait: Path) -> list[np.ndarray]:
 class Studio:
     """Photographs a group of faces, in changing poses and light and behind occluders."""
 
-    def __init__(self, data: Path, seed: int) -> None:
-        rng = np.random.default_rng(seed)
+    def __init__(self, data: Path, seed: int, fine: bool = False) -> None:
+        """A `fine` studio is for what needs detail: it has a good camera, and hands at the mouth."""
+        rng, self.fine = np.random.default_rng(seed), fine
         portraits = corpus.portraits(data)[::2]
         self._photos = [part for portrait in portraits for part in _faceless_parts(portrait.path)]
         hands = list(map(occluders.cut_hand, corpus.hands(data, held_out=False)))
-        self._occluders = [occluders.draw(rng, self._photos, hands) for _ in range(OCCLUDERS)]
+        self._occluders = [
+            occluders.hand_at_mouth(rng, hands)
+            if fine and rng.random() < 0.45
+            else occluders.draw(rng, self._photos, hands)
+            for _ in range(OCCLUDERS)
+        ]
 
     def shoot(
         self, rng: Generator, faces: list[np.ndarray], build: np.ndarray, samples: np.ndarray
     ) -> np.ndarray:
         """The patches. `samples` describe the faces, and are brought up to date."""
         is_still = samples["person"][0] < 0
-        look, camera = augment.Look(rng, build, 0.25 if is_still else 0.5), augment.Camera(rng)
+        look, camera = (
+            augment.Look(rng, build, 0.25 if is_still else 0.5),
+            augment.Camera(rng, self.fine),
+        )
         turning = float(np.hypot(*samples["tilt"].T).max() < 25) * (0.6 if is_still else 1)
         setting, offset = augment.Setting.draw(rng, turning), augment.misplacement(rng, 0.7)
         if look.mirrored:
@@ -216,7 +225,8 @@ class Films:
         samples["person"] = self._people.index(self._person(clip))
         switches = self._compose(rng, clip, crops, samples)
         wearer = crops[0 if samples["resting"][0] else 1]
-        disguise = augment.Disguise.fit(rng, *((c["image"], c["shape"]) for c in (wearer, donor)))
+        faces_of = ((crop["image"], crop["shape"]) for crop in (wearer, donor))
+        disguise = augment.Disguise.fit(rng, 0.5 if self._studio.fine else 0.8, *faces_of)
         cut = clip.recording.collection == "pedfe" or rng.random() < 0.7
         faces = [disguise.apply(crop["image"], crop["shape"], fill=cut) for crop in crops]
         shape, share = wearer["shape"], rng.uniform(0, 1.1)
@@ -238,6 +248,10 @@ def _chances(recordings: list[corpus.Recording]) -> np.ndarray:
         members = np.array([r.collection == collection for r in recordings])
         chances[members] *= share / chances[members].sum()
     return chances
+
+
+def join(banks: list[Bank]) -> Bank:
+    return Bank(*(np.concatenate(column) for column in zip(*banks, strict=True)))
 
 
 def build(make: Callable[[], Stills | Films], groups: int, seed: int, folder: Path) -> Bank:

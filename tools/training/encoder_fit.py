@@ -42,7 +42,7 @@ def _miss(read: Tensor, truth: Tensor, beta: float = 1.0) -> Tensor:
 def _covering(logits: Tensor, covered: Tensor, is_photograph: Tensor) -> Tensor:
     """Some photographs have a real hand at the face, which no label tells of. So a region that is
     said to be bare counts for less, and least in them."""
-    bare = (1 - covered) * torch.where(is_photograph, 0.35, 0.7)
+    bare = (1 - covered) * torch.where(is_photograph, 0.25, 0.7)
     return 1.4 * (covered * functional.softplus(-logits) + bare * functional.softplus(logits))
 
 

@@ -21,6 +21,7 @@ FEIGNED = 2.0  # times the usual size of motion
 # Degrees of tilt from rest, sideways and upward, past which a face may as well be someone else's.
 NEW_VIEW = np.array([26, 19], np.float32)
 HALVES, TURNS = 0.6, 0.08  # shares of the fitting examples that are used again so
+EVENING = 0.5  # half way to even classes: in life, too, a smile is far commoner than fear
 _UPPER = np.array([name.endswith(("brow", "eye")) for name in REGIONS])
 # Photographs of moves that are no expression: the measure, its threshold, and the regions it moves.
 MOVES = (
@@ -123,7 +124,9 @@ def _halves(rng: Generator, every: Pairs) -> Pairs:
 def _turns(rng: Generator, every: Pairs, usual: np.ndarray) -> Pairs:
     """Any look at all, after a wide turn. No clip has one, yet a bowed head feigns a frown."""
     turns = every.some(rng, (every.label != HAPPINESS) | (every.moved == 0), TURNS)
-    way = np.exp(1j * rng.uniform(0, 2 * np.pi, len(turns.look))) * rng.uniform(1, 3, len(turns.look))
+    way = np.exp(1j * rng.uniform(0, 2 * np.pi, len(turns.look))) * rng.uniform(
+        1, 3, len(turns.look)
+    )
     turn = (np.column_stack([way.real, way.imag]) * NEW_VIEW)[:, None]
     turns.look[..., -2:] += turn - turns.change[..., -2:]
     turns.change[..., -2:] = turn
@@ -142,7 +145,7 @@ def gather(films: Read, stills: Read, seed: int) -> Examples:
         visible[:, pairs.NOW],
         samples["person"][:, pairs.NOW],
     )
-    wanted = pairs.targets(samples, pairs.class_weights(films.samples))
+    wanted = pairs.targets(samples, pairs.class_weights(films.samples, EVENING))
     every = Pairs(*(c.reshape(-1, *c.shape[2:]) for c in columns), *(c.numpy() for c in wanted))
     parts = every, _halves(rng, every), _turns(rng, every, usual)
     every = Pairs(*map(np.concatenate, zip(*parts, strict=True)))

@@ -152,18 +152,31 @@ def cut_hand(picture: np.ndarray) -> np.ndarray:
     return np.dstack([grey / cv2.mean(grey, inside)[0], inside]).astype(np.float32)
 
 
-def real_hand(rng: Generator, hands: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """One of `cut_hand`'s, with its palm or fingers over the face."""
+def _place_hand(
+    rng: Generator, hands: list[np.ndarray], target: np.ndarray, degrees: float, scale: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """One of `cut_hand`'s, with its palm or fingers over the target."""
     cut = hands[rng.integers(len(hands))][:, :: rng.choice([-1, 1])]
     rows, columns = np.nonzero(cut[..., 1])
     grip = np.array([columns.mean(), rows.mean() - rng.uniform(-5, 18)])
-    target = rng.normal((48, 68), (12, 8)) if rng.random() < 0.55 else rng.uniform(15, 80, 2)
-    move: np.ndarray = cv2.getRotationMatrix2D(
-        grip.tolist(), rng.normal(0, 55), rng.uniform(1.3, 2.2)
-    )
+    move: np.ndarray = cv2.getRotationMatrix2D(grip.tolist(), degrees, scale)
     move[:, 2] += target - grip
     shade, inside = cv2.split(cv2.warpAffine(cut, move, SHAPE, borderMode=cv2.BORDER_REPLICATE))
-    return shade ** rng.uniform(0.7, 1.6) * rng.uniform(0.7, 1.4), inside > 0.6
+    return shade, inside > 0.6
+
+
+def real_hand(rng: Generator, hands: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    target = rng.normal((48, 68), (12, 8)) if rng.random() < 0.55 else rng.uniform(15, 80, 2)
+    shade, inside = _place_hand(rng, hands, target, rng.normal(0, 55), rng.uniform(1.3, 2.2))
+    return shade ** rng.uniform(0.7, 1.6) * rng.uniform(0.7, 1.4), inside
+
+
+def hand_at_mouth(rng: Generator, hands: list[np.ndarray]) -> np.ndarray:
+    """The hardest kind: as bright as the face, with fingers that lie along the lips."""
+    degrees = rng.choice([-1, 1]) * rng.normal(70, 25)
+    target = rng.normal((46, 74), (9, 6))
+    shade, inside = _place_hand(rng, hands, target, degrees, rng.uniform(1, 1.6))
+    return soften(rng, shade ** rng.uniform(0.5, 1.8) * rng.uniform(0.9, 1.25), inside)
 
 
 def soften(rng: Generator, brightness: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -26,11 +26,11 @@ class Targets(NamedTuple):
     telling: Tensor  # weight of telling that
 
 
-def class_weights(samples: np.ndarray) -> np.ndarray:
+def class_weights(samples: np.ndarray, power: float = 1.0) -> np.ndarray:
     """What evens the six expressions, before the raters' trust weighs each clip."""
     shown = samples[~samples["resting"] & (samples["strength"] > 0.5)]
     counts = np.bincount(shown["label"], np.where(shown["posed"], POSED_WEIGHT, 1), NEUTRAL + 1)
-    return np.append(counts[:NEUTRAL].mean() / np.maximum(counts[:NEUTRAL], 1), 0)
+    return np.append((counts[:NEUTRAL].mean() / np.maximum(counts[:NEUTRAL], 1)) ** power, 0)
 
 
 def targets(samples: np.ndarray, evening: np.ndarray) -> Targets:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 
-import cv2
 import numpy as np
 
 
@@ -19,10 +18,18 @@ def tilt_of(rotation: np.ndarray) -> tuple[float, float]:
     return x * scale, y * scale
 
 
-def rotation_of(tilt: tuple[float, float], placement: np.ndarray) -> np.ndarray:
-    """From the face's axes to the camera's. The placement gives the roll."""
-    (a, b, _), (c, d, _) = placement.tolist()
-    roll = math.atan2(c - b, a + d)
-    cos, sin = math.cos(roll), math.sin(roll)
-    tilted, _ = cv2.Rodrigues(np.array([math.radians(tilt[1]), -math.radians(tilt[0]), 0.0]))
-    return np.asarray(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ tilted)
+def rotation_of(tilt: tuple[float, float], roll: float) -> np.ndarray:
+    """From the face's axes to the camera's, given the patch's roll in the picture in radians."""
+    size = math.hypot(*tilt) + 1e-9
+    x, y, cos, sin = tilt[0] / size, tilt[1] / size, math.cos(roll), math.sin(roll)
+    facing, aside = math.cos(math.radians(size)), math.sin(math.radians(size))
+    bend = facing - 1
+    right = 1 + bend * x * x, bend * x * y, -aside * x
+    down = bend * x * y, 1 + bend * y * y, -aside * y
+    return np.array(
+        [
+            [cos * a - sin * b for a, b in zip(right, down, strict=True)],
+            [sin * a + cos * b for a, b in zip(right, down, strict=True)],
+            [aside * x, aside * y, facing],
+        ]
+    )

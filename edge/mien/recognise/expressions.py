@@ -21,7 +21,9 @@ from mien.recognise.settings import ExpressionSettings
 NOTHING = np.eye(len(CLASSES))[NEUTRAL]
 MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
 INTERVAL = 0.06  # seconds between runs of the classifier, at least
-CALM, CALM_INTERVAL = 0.98, 0.15  # the same, when neutral is as sure as this
+CALM, CALM_INTERVAL = 0.95, 0.27  # the same, while neutral is as sure as this and nothing stirs
+# A rise in these since the last run is a stir: the smile, lowered brows, and raised ones.
+STIRS = {"left_smile": 0.15, "right_smile": 0.15, "left_brow_down": 0.1, "left_brow_height": 0.012}
 SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothing begins
 # Seconds: of neutral frames that rest averages over, that the first one counts for, and after
 # which a look is no expression but how this face is built.
@@ -38,7 +40,7 @@ def look_of(observation: Observation) -> np.ndarray:
 
 class ExpressionRecogniser:
     def __init__(self, settings: ExpressionSettings, classifier: Classifier) -> None:
-        self.probabilities = NOTHING
+        self.probabilities, self._neutral = NOTHING, 1.0
         self._classifier, self._episodes = classifier, Episodes(settings)
         self._states = RegionStates(classifier.fade)
         self._rest: Baseline | None = None
@@ -57,14 +59,13 @@ class ExpressionRecogniser:
             self._rest, self._states = None, RegionStates(self._classifier.fade)
         elif observation.hidden != last.hidden:
             self._steady_from = t + SETTLING
-        elif self._judged and (
-            (observation.features is last.features and not all(last.hidden))
-            or dt < (CALM_INTERVAL if self.probabilities[NEUTRAL] > CALM else INTERVAL)
-        ):
+        elif self._judged and not self._is_due(observation, last):
             return []
         self.probabilities, self._judged = self._classify(observation, dt), observation
+        probabilities = self.probabilities.tolist()
+        self._neutral = probabilities[NEUTRAL]
         self._inferred, steady = None, t >= self._steady_from
-        return self._episodes.update(self.probabilities.tolist(), t, dt, steady, talking)
+        return self._episodes.update(probabilities, t, dt, steady, talking)
 
     def retune(self, settings: ExpressionSettings) -> None:
         self._episodes.retune(settings)
@@ -89,6 +90,18 @@ class ExpressionRecogniser:
     def finish(self) -> list[Finding]:
         return self._episodes.finish()
 
+    def _is_due(self, now: Observation, last: Observation) -> bool:
+        dt = now.t - last.t
+        if dt < INTERVAL or (now.features is last.features and not all(now.hidden)):
+            return False
+        return (
+            dt > CALM_INTERVAL
+            or self._neutral < CALM
+            or any(
+                getattr(now.levels, n) - getattr(last.levels, n) > rise for n, rise in STIRS.items()
+            )
+        )
+
     def _classify(self, observation: Observation, dt: float) -> np.ndarray:
         if observation.hidden.count(False) < MIN_VISIBLE:
             self._states.forget(dt)
@@ -99,7 +112,9 @@ class ExpressionRecogniser:
             self._rest = Baseline(look, REST_MEMORY, LONGEST_EXPRESSION, FIRST_LOOK)
         change = self._rest.change(look, visible)
         seen = self._classifier.states(evidence(look, change, observation.travel))
-        self._states.update(seen, observation, dt, 1 - float(self.probabilities[NEUTRAL]))
+        self._states.update(seen, observation, dt, 1 - self._neutral)
         posterior = self._classifier.posterior(self._states.values, self._states.weights)
-        self._rest.learn(look, float(posterior[NEUTRAL]) ** 4, dt, visible)
+        self._rest.learn(
+            look, float(posterior[NEUTRAL]) ** 4, dt, visible if any(observation.hidden) else 1.0
+        )
         return posterior

@@ -16,6 +16,7 @@ from mien.face.observation import Observation
 
 LAG = 0.05  # seconds
 CLEAR = 0.2  # the most of a region that may be covered in a state worth keeping
+_ALL = np.ones(len(REGIONS), np.float32)
 
 
 class RegionStates:
@@ -38,8 +39,7 @@ class RegionStates:
         values = seen + (self.values - seen) * math.exp(-dt / LAG)
         if max(observation.coverage) < CLEAR and not any(observation.hidden):
             self.values = self._kept = values
-            self.weights = np.ones_like(self.weights)
-            self._kept_weights = self.weights * expressive
+            self.weights, self._kept_weights = _ALL, _ALL * expressive
             return
         self.forget(dt)
         hidden = np.array(observation.hidden)
