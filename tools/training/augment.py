@@ -207,6 +207,8 @@ class Camera:
 
 def occlude(rng: Generator, scene: np.ndarray, occluder: np.ndarray) -> np.ndarray:
     brightness, opacity = cv2.split(occluder)
+    if rng.random() < 0.4:  # in the face's own light, a hand has hardly an edge
+        brightness = brightness * cv2.blur(scene, (21, 21)).clip(0.5, 1.5)
     drop = np.array([[1, 0, rng.normal(0, 3)], [0, 1, rng.normal(1, 3)]])
     shadow = cv2.warpAffine(cv2.blur(opacity, (7, 7)), drop, (PATCH, PATCH))
     scene = scene * (1 - max(rng.uniform(-0.3, 0.55), 0) * shadow)

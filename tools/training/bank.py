@@ -65,14 +65,14 @@ class Studio:
     """Photographs a group of faces, in changing poses and light and behind occluders."""
 
     def __init__(self, data: Path, seed: int, fine: bool = False) -> None:
-        """A `fine` studio is for what needs detail: it has a good camera, and hands at the mouth."""
+        """A `fine` studio is for what needs detail: a good camera, and more hands at the mouth."""
         rng, self.fine = np.random.default_rng(seed), fine
         portraits = corpus.portraits(data)[::2]
         self._photos = [part for portrait in portraits for part in _faceless_parts(portrait.path)]
         hands = list(map(occluders.cut_hand, corpus.hands(data, held_out=False)))
         self._occluders = [
             occluders.hand_at_mouth(rng, hands)
-            if fine and rng.random() < 0.45
+            if rng.random() < (0.35 if fine else 0.12)
             else occluders.draw(rng, self._photos, hands)
             for _ in range(OCCLUDERS)
         ]

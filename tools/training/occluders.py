@@ -66,10 +66,14 @@ def _heading(angle: float) -> np.ndarray:
 
 
 def hand(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Fingers, knuckles and the back of a hand, lit as a height field."""
-    size, angle = rng.uniform(0.85, 1.35), rng.normal(0, 0.8)
-    up, across = _heading(angle), _heading(angle + np.pi / 2)
     target = rng.normal((48, 66), (14, 9)) if rng.random() < 0.6 else rng.uniform(15, 80, 2)
+    return _drawn_hand(rng, target, rng.normal(0, 0.8))
+
+
+def _drawn_hand(rng: Generator, target: np.ndarray, angle: float) -> tuple[np.ndarray, np.ndarray]:
+    """Fingers, knuckles and the back of a hand, lit as a height field."""
+    size = rng.uniform(0.85, 1.35)
+    up, across = _heading(angle), _heading(angle + np.pi / 2)
     knuckles = target - up * size * rng.uniform(0, 28)
     spread, curl = abs(rng.normal(0, 0.09)), rng.choice([1, 1, 1, 0.45])
     height = 0.4 * _limb(knuckles - up * 16 * size, knuckles - up * 70 * size, 19 * size)
@@ -174,9 +178,18 @@ def real_hand(rng: Generator, hands: list[np.ndarray]) -> tuple[np.ndarray, np.n
 def hand_at_mouth(rng: Generator, hands: list[np.ndarray]) -> np.ndarray:
     """The hardest kind: as bright as the face, with fingers that lie along the lips."""
     degrees = rng.choice([-1, 1]) * rng.normal(70, 25)
-    target = rng.normal((46, 74), (9, 6))
-    shade, inside = _place_hand(rng, hands, target, degrees, rng.uniform(1, 1.6))
-    return soften(rng, shade ** rng.uniform(0.5, 1.8) * rng.uniform(0.9, 1.25), inside)
+    target = rng.normal((46, 76), (9, 6))
+    if rng.random() < 0.35:
+        shade, inside = _drawn_hand(rng, target, np.radians(degrees))
+    else:
+        shade, inside = _place_hand(rng, hands, target, degrees, rng.uniform(1, 1.7))
+    shade = (shade / np.median(shade[inside])) ** rng.uniform(0.5, 1.6)
+    # A fist's fingers are bent, and the gaps between them are as dark as an open mouth.
+    gaps = cv2.morphologyEx(np.uint8(1) * inside, cv2.MORPH_CLOSE, np.ones((9, 9))) > inside
+    shade = np.where(gaps, rng.uniform(0.1, 0.8), shade) * rng.uniform(0.9, 1.25)
+    bend = rng.normal(0.006, 0.008) * (X - float(target[0])) ** 2
+    straight = soften(rng, cv2.blur(shade, (2, 2)), inside | gaps)
+    return cv2.remap(straight, X, Y - bend, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 
 
 def soften(rng: Generator, brightness: np.ndarray, inside: np.ndarray) -> np.ndarray:
