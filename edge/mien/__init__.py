@@ -28,9 +28,9 @@ if TYPE_CHECKING:
         SwitchSettings,
         TaughtSettings,
     )
+    from mien.recognise.tuning import Tuning
     from mien.sensor import Sensor
     from mien.source.clip import Clip
-    from mien.tuning import Tuning
 
 __all__ = [
     "ActionSettings",
@@ -52,7 +52,7 @@ _HOMES = {
     "Event": "events",
     "FaceSettings": "face.settings",
     "Sensor": "sensor",
-    "Tuning": "tuning",
+    "Tuning": "recognise.tuning",
 }
 
 

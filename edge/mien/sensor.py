@@ -22,10 +22,10 @@ from mien.face.scene import Scene
 from mien.recognise import moves
 from mien.recognise.classifier import Classifier
 from mien.recognise.interpreter import Interpreter
+from mien.recognise.report import FaceReport, report_face
 from mien.recognise.switches import Meter, to_share
-from mien.report import FaceReport, report_face
+from mien.recognise.tuning import Tuning
 from mien.source.frame import MAX_SIDE
-from mien.tuning import Tuning
 
 KIND_OF = {name: kind for kind, names in EVENT_TYPES.items() for name in names}
 DEFAULTS = Tuning()

@@ -8,7 +8,7 @@ import cv2
 import pytest
 from playwright.sync_api import expect
 
-from mien import Sensor, assets, palette
+from mien import Sensor, assets
 from mien.cli import main
 from mien.events import ACTIONS, GESTURES
 from mien.face.observation import Pose
@@ -16,6 +16,7 @@ from mien.preview import watch
 from mien.preview.server import Preview
 from mien.recognise.settings import TaughtSettings
 from mien.recognise.switches import Meter
+from mien.replay import palette
 from mien.service.control import ControlSocket
 from mien.service.timed_page import TimedPage
 from mien.settings import PreviewSettings

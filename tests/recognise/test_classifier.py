@@ -5,9 +5,10 @@ import numpy as np
 import onnx
 import pytest
 
-from mien import ExpressionSettings, Sensor, Tuning, runtime
+from mien import ExpressionSettings, Sensor, Tuning
 from mien.errors import MienError
 from mien.face.encoder import Encoder
+from mien.package import runtime
 from mien.recognise.classifier import Classifier, evidence, read_parameters
 from tests.support.clips import smile
 from tools.belief import export

@@ -5,7 +5,7 @@ from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
 from mien.recognise.controls import Controls
 from mien.recognise.settings import GestureSettings
-from mien.tuning import Tuning
+from mien.recognise.tuning import Tuning
 from tests.support.timelines import AT_REST, moving_head, timed_findings
 from tools.evaluation import moves
 from tools.evaluation.moves import along, glide

@@ -9,7 +9,7 @@ from mien.recognise.settings import (
     TaughtSettings,
 )
 from mien.recognise.switches import Switchboard
-from mien.tuning import Tuning
+from mien.recognise.tuning import Tuning
 
 
 class Bench:

@@ -12,10 +12,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mien import palette
 from mien.events import CLASSES
 from mien.face.observation import Pose
-from mien.replay import annotation, plot
+from mien.replay import annotation, palette, plot
 from mien.replay.event_tables import episodes_of
 from mien.replay.timeline import Timeline
 from mien.source.clip import Clip

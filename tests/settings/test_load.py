@@ -7,8 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mien import SwitchSettings, shipped
+from mien import SwitchSettings
 from mien.errors import MienError
+from mien.package import shipped
 from mien.settings import Settings, load, reader
 from mien.settings.mqtt import check_name, parse_url, to_name
 from mien.validation import keys, show

@@ -9,8 +9,8 @@ import numpy as np
 from mien.events import CLASSES
 from mien.face.geometry import REGION_BOXES, REGIONS
 from mien.face.observation import MOTION_PARAMETERS, Levels, Pose
+from mien.recognise.report import FaceReport
 from mien.replay.step import Step
-from mien.report import FaceReport
 from mien.sensor import FaceState
 from mien.source.clip_readers import Image
 from tests.support.stand_ins import make_event

@@ -12,8 +12,8 @@ from mien.recognise import moves
 from mien.recognise.changes import Yardstick
 from mien.recognise.controls import Controls
 from mien.recognise.settings import ArmingSettings, SwitchSettings, TaughtSettings
+from mien.recognise.tuning import Tuning
 from mien.teaching import Lesson, teach
-from mien.tuning import Tuning
 from tests.support.faces import change_in, showing
 from tests.support.timelines import AT_REST
 

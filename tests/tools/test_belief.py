@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 
-from mien import runtime
+from mien.package import runtime
 from mien.recognise.classifier import Classifier, read_parameters
 from tools.belief import export, messages, sampler
 from tools.belief.mixtures import fit_mixture, fit_potentials

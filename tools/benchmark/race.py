@@ -16,9 +16,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from mien.service.speed import Cost
 from mien.source.clip import Clip
 from mien.source.frame import Frame
-from mien.speed import Cost
 from tools.benchmark import scenes, worker
 from tools.benchmark.native import ROOT
 from tools.markdown import table

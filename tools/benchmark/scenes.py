@@ -9,7 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mien import assets, speed
+from mien import assets
+from mien.service import speed
 from mien.source.clip import Clip
 from mien.source.frame import Frame
 from tools import corpus

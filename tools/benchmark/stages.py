@@ -16,8 +16,8 @@ from mien.face.tracker import Tracker
 from mien.recognise.controls import Controls
 from mien.recognise.expressions import ExpressionRecogniser
 from mien.sensor import Sensor
+from mien.service.speed import time_frames
 from mien.source.frame import Frame
-from mien.speed import time_frames
 from tools.benchmark import scenes
 from tools.markdown import table
 

@@ -7,15 +7,16 @@ import pickle
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mien import face, runtime
+from mien import face
 from mien.events import Event
 from mien.face.observation import Observation
+from mien.package import runtime
 from mien.recognise.settings import ExpressionSettings
+from mien.recognise.tuning import Tuning
 from mien.sensor import Sensor
 from mien.source.clip import Clip
 from mien.source.frame import Frame
 from mien.teaching import watch
-from mien.tuning import Tuning
 from tools.corpus import Recording
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from mien import palette
+from mien.replay import palette
 from tools.pictures import IMAGES, film_astronaut
 from tools.service.mosquitto import Mosquitto
 

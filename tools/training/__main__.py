@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mien import runtime
+from mien.package import runtime
 from tools import corpus, peer
 from tools.training import bank, classifier_fit, crops, encoder_fit, examples, photographs, save
 from tools.training.bank import Bank

@@ -83,7 +83,7 @@ class Disguise:
         wearer: tuple[np.ndarray, ...],
         donor: tuple[np.ndarray, ...],
     ) -> Disguise:
-        """`wearer` and `donor` are each a resting crop and its shape. `chance` is that of new skin."""
+        """`wearer` and `donor` are each a resting crop and its shape. `chance` is of new skin."""
         own, other = relative(wearer[0]), reshape(relative(donor[0]), donor[1], wearer[1])
         inside, blur = cut_out(*wearer), rng.uniform(0.5, 2)
         log_gain = cv2.GaussianBlur(np.log((other + 0.15) / (own + 0.15)) * inside, (0, 0), blur)

@@ -113,7 +113,7 @@ def _halves(rng: Generator, every: Pairs) -> Pairs:
     """Surprise and fear with the upper or the lower face put back to rest, as in a switch."""
     is_open = np.isin(every.label, [CLASSES.index("surprise"), CLASSES.index("fear")])
     halves = every.some(rng, is_open & (every.naming > 0) & every.visible.all(axis=1), HALVES)
-    resting = (_UPPER == (rng.random((len(halves.look), 1)) < 0.35))[..., None]
+    resting = ((rng.random((len(halves.look), 1)) < 0.35) == _UPPER)[..., None]
     halves.look[..., :-2] -= halves.change[..., :-2] * resting
     halves.change[..., :-2] *= ~resting
     halves.motion[...] *= ~resting

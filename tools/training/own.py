@@ -18,10 +18,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mien import runtime
 from mien.errors import MienError
 from mien.events import CLASSES, NEUTRAL
 from mien.face.observation import Observation
+from mien.package import runtime
 from mien.recognise.classifier import Classifier, evidence, read_parameters
 from mien.recognise.expressions import look_of
 from mien.recognise.settings import ExpressionSettings

@@ -11,8 +11,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from mien import runtime
 from mien.face.geometry import PATCH
+from mien.package import runtime
 from tools.belief import export
 from tools.belief.model import FACE, Potentials
 from tools.training.classifier_net import BeliefNet, Projection

@@ -13,7 +13,7 @@ from typing import NoReturn
 from mien import settings
 from mien.cli import print_error, settings_file
 from mien.errors import redact
-from mien.release import release
+from mien.package.release import release
 from mien.service.live_settings import LiveSettings
 from mien.service.state import find_state, hand_back
 from mien.settings.mqtt import check_name, parse_url

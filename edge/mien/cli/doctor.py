@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mien import speed
 from mien.cli import settings_file
 from mien.cli.arguments import load_settings
 from mien.errors import MienError, redact
 from mien.publish.subscriber import check_broker, read_health
 from mien.sensor import Sensor
+from mien.service import speed
 from mien.service.health import read_temperature
 from mien.service.privacy import PrivacySwitch
 from mien.service.state import find_state, instance

@@ -7,7 +7,7 @@ import io
 import ipaddress
 import sys
 
-from mien.extras import needing_extra
+from mien.package.extras import needing_extra
 from mien.preview.address import WILDCARDS, local_name, page_url
 from mien.service.control import ask
 

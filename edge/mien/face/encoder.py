@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien import runtime
 from mien.face.geometry import CENTRE, PATCH, REGIONS
 from mien.face.levels import Levels
 from mien.face.tilt import rotation_of
+from mien.package import runtime
 
 # The layout of the graph's `readings`.
 _FACE = len(REGIONS)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mien.report import FaceReport
+from mien.recognise.report import FaceReport
 
 # Median grey levels. Skin alone can be as dark as DARK, so the room has to agree; under TOO_DARK
 # there is little left to read, whatever the cause.

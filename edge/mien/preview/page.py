@@ -10,8 +10,8 @@ from importlib.resources import files
 from string import Template
 from typing import NamedTuple
 
-from mien import palette
 from mien.preview.access import CLOSED, LOOKING_ONLY
+from mien.replay import palette
 
 NAMED_COLOURS = ("background", "panel", "line", "text", "muted", "tracked", "covered")
 SCRIPTS = ("common", "stage", "aim", "tune", "teach", "guide", "face", "feed", "page")

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from typing import Self
 
 from mien.errors import MienError
-from mien.extras import needing_extra
+from mien.package.extras import needing_extra
 from mien.preview import edits, page, view
 from mien.preview.access import CLOSED, Access
 from mien.preview.address import listen, page_url

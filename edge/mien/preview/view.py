@@ -13,8 +13,8 @@ from mien.events import Event
 from mien.preview.advice import advise
 from mien.publish import controls
 from mien.publish.outbox import Letter
+from mien.recognise.report import FaceReport
 from mien.recognise.switches import Meter
-from mien.report import FaceReport
 from mien.sensor import Sensor
 from mien.service.loop import Service
 from mien.settings import Settings

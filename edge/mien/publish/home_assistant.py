@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from mien.events import ACTIONS, CLASSES, EVENT_TYPES, GESTURES
+from mien.package.release import release
 from mien.publish.controls import ARMING, RESET, Control, controls
-from mien.release import release
 from mien.settings.mqtt import MqttSettings
 
 Components = dict[str, dict[str, Any]]

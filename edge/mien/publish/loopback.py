@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mien.extras import needing_extra
+from mien.package.extras import needing_extra
 
 HOST = "127.0.0.1"
 

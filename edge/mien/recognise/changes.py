@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mien import runtime
 from mien.face.encoder import Encoder
 from mien.face.geometry import PATCH, REGIONS
 from mien.face.levels import Levels
 from mien.face.observation import Observation, Pose
+from mien.package import runtime
 
 FILE = "ordinary.npz"
 NAMED = (*Levels._fields, *Pose._fields)  # the measures that mean the same in every encoder

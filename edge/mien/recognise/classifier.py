@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien import runtime
 from mien.errors import MienError
+from mien.package import runtime
 
 PROJECTION = ("hidden_weight", "hidden_bias", "state_weight", "state_bias")
 STATE_LIMIT = 3.0

@@ -13,7 +13,7 @@ from mien.recognise.moves import Move
 from mien.recognise.switches import Meter, Switchboard, to_share
 from mien.recognise.talking import Talking, pace_in
 from mien.recognise.taught import MoveRecogniser
-from mien.tuning import Tuning
+from mien.recognise.tuning import Tuning
 
 
 class Controls:

@@ -11,7 +11,7 @@ from mien.recognise.controls import Controls
 from mien.recognise.expressions import ExpressionRecogniser
 from mien.recognise.moves import Move
 from mien.recognise.rules import RuleRecogniser
-from mien.tuning import Tuning
+from mien.recognise.tuning import Tuning
 
 
 class Interpreter:

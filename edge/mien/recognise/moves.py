@@ -16,7 +16,7 @@ import numpy as np
 from mien.errors import MienError
 from mien.events import CLASSES, EVENT_TYPES
 from mien.recognise.changes import NAMED, Yardstick
-from mien.tuning import Tuning
+from mien.recognise.tuning import Tuning
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from functools import cache, lru_cache
 import cv2
 import numpy as np
 
-from mien import palette
 from mien.events import CLASSES, Event
+from mien.recognise.report import FaceReport
+from mien.replay import palette
 from mien.replay.canvas import SHIFT, Canvas, fixed, shortened
 from mien.replay.step import Step
-from mien.report import FaceReport
 
 HEIGHT, PANEL_WIDTH, MARGIN = 480, 320, 16  # the encoder's time goes with the area
 MIN_WIDTH, MAX_WIDTH = 270, 854  # a picture from 9:16 to 16:9 fills its space

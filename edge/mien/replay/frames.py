@@ -18,9 +18,9 @@ from mien.face.geometry import REGIONS
 from mien.face.levels import Levels
 from mien.face.observation import MOTION_PARAMETERS, Pose
 from mien.recognise.predicates import PARTS
+from mien.recognise.report import FaceReport
 from mien.replay.step import Step
 from mien.replay.table_file import TableFile, as_text, csv_line
-from mien.report import FaceReport
 
 BOX = ("box_x", "box_y", "box_width", "box_height")
 RATES = (*MOTION_PARAMETERS, "div", "curl", "def")

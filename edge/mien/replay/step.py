@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple, Protocol
 
 from mien.events import Event
-from mien.report import FaceReport
+from mien.recognise.report import FaceReport
 from mien.source.clip_readers import Picture
 
 

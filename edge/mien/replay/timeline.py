@@ -13,8 +13,8 @@ import numpy as np
 from mien.events import CLASSES, Event
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
+from mien.recognise.report import FaceReport
 from mien.replay.step import Step
-from mien.report import FaceReport
 
 # The curves of Black and Yacoob's figures 7, 9, 13 and 15.
 MOTION = {

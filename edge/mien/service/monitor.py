@@ -6,8 +6,8 @@ import logging
 import time
 from collections.abc import Callable
 
+from mien.package.release import release
 from mien.publish.mqtt import Publisher
-from mien.release import release
 from mien.service import systemd
 from mien.service.feed import Feed
 from mien.service.health import Economy, Load, Meter, Reason, read_temperature

@@ -17,8 +17,8 @@ from mien.recognise.controls import Controls
 from mien.recognise.moves import Move
 from mien.recognise.talking import Talking
 from mien.recognise.taught import Detector
+from mien.recognise.tuning import Tuning
 from mien.teaching.examples import average, changes_in, find_examples
-from mien.tuning import Tuning
 
 Footage = Sequence[Observation]
 

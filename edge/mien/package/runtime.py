@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from mien import shipped
 from mien.errors import MienError
+from mien.package import shipped
 
 # Its Linux wheels report usage by default, and the switch in its API comes too late.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

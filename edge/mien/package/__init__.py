@@ -1,0 +1,1 @@
+"""What is installed with mien: its version, its folders, its own models and its extras."""
