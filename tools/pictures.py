@@ -1,12 +1,11 @@
 """Make the manual's pictures with the product itself: python -m tools.pictures
 
 The only face shown is scikit-image's astronaut, a public-domain NASA portrait. The plots have the
-curves of sample clips and none of their pixels. Needs the test extra and Chromium.
+curves of sample clips and none of their pixels. Needs the test extra.
 """
 
 from __future__ import annotations
 
-import re
 import shutil
 import subprocess
 import sys
@@ -17,11 +16,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from skimage.data import astronaut
 
 from mien import assets
-from mien.publish.loopback import loopback_broker
 from mien.replay.player import Player
 from mien.replay.plot import Plot
 from mien.settings import Settings
@@ -60,34 +57,6 @@ def overlay_still(clip: Path, video: Path) -> Image.Image:
     return Image.fromarray(still[..., ::-1])
 
 
-def page_screenshot(clip: Path, scratch: Path) -> Image.Image:
-    settings, shot = scratch / "mien.toml", scratch / "page.png"
-    settings.write_text('device = "desk"\n[preview]\nport = 0\n')
-    command = [*MIEN, "run", "--preview", "--loop", f"--source={clip}", f"--config={settings}"]
-    with (
-        loopback_broker() as broker,
-        subprocess.Popen(
-            [*command, f"--mqtt={broker}"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-        ) as service,
-    ):
-        try:
-            urls = (re.search(rb"http://\S+", line) for line in service.stderr or ())
-            _photograph(next(filter(None, urls))[0].decode(), shot)
-        finally:
-            service.terminate()
-    return Image.open(shot).convert("RGB")
-
-
-def _photograph(url: str, shot: Path) -> None:
-    with sync_playwright() as driver:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
-        page = browser.new_page(viewport={"width": 1040, "height": 760})
-        page.goto(url)
-        page.locator("#expression", has_text="happiness").wait_for()
-        page.screenshot(path=shot, full_page=True)
-
-
 def small_plot(path: Path) -> Image.Image:
     """Narrow, and with the mouth's motion only, so that it can be read beside the overlay."""
     with Clip(assets.fetch("single_face.mp4")) as clip, closing(Plot(path, 6, ["Mouth"])) as plot:
@@ -114,12 +83,11 @@ def main() -> None:
         )
         replay(sample, "--plot", scratch / "plot.png")
         plot = Image.open(scratch / "plot.png").convert("RGB")
-        page = page_screenshot(film_astronaut(scratch / "wide", (640, 426), 1.6), scratch)
         front = side_by_side(overlay, small_plot(scratch / "small.png"))
     plot.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(
         IMAGES / "plot.png", optimize=True
     )
-    photos = {"overlay": overlay, "preview": page, "mien": front}
+    photos = {"overlay": overlay, "mien": front}
     for title, photo in photos.items():
         photo.save(IMAGES / f"{title}.jpg", quality=80, subsampling=0, optimize=True)
 

@@ -26,7 +26,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_python_example_prints_the_smile(capsys):
-    (program,) = examples("architecture.md", "python")
+    (program,) = examples("python.md", "python")[:1]
     exec(program, {})
     assert re.findall(r"happiness (\w+)", capsys.readouterr().out) == ["begin", "apex", "end"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mien.face.observation import MOTION_PARAMETERS
-from mien.recognise.predicates import PARTS, describe, predicates
+from mien.recognise.predicates import PARTS, describe, words
 
 
 def motion_of(part, **rates):
@@ -32,9 +32,9 @@ def motion_of(part, **rates):
 )
 def test_each_row_of_tables_1_and_2(part, rates, forward, backward):
     motion, silence = motion_of(part, **rates), {name: [] for name in PARTS}
-    assert predicates(motion) == silence | {part: [forward]}
-    assert predicates(-motion) == silence | {part: [backward]}
-    assert predicates(0.7 * motion) == silence
+    assert words(describe(motion)) == silence | {part: [forward]}
+    assert words(describe(-motion)) == silence | {part: [backward]}
+    assert words(describe(0.7 * motion)) == silence
 
 
 def test_describe_adds_divergence_curl_and_deformation():

@@ -14,6 +14,8 @@ FEATURES = 24  # numbers a region
 CHANNELS = 48
 CELLS = 7  # a side of the last feature map. Cells are 12 patch pixels apart, and each sees 35
 ERROR_UNIT, TILT_UNIT = 3.0, 15.0  # pixels and degrees
+# It makes training half as fast again, and far slower where the processor must emulate it.
+HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _block(columns: range, rows: range) -> list[int]:
@@ -88,7 +90,8 @@ class EncoderNet(nn.Module):
         grey = patches[:, None].float()
         mean = grey[..., 24:72, 24:72].mean(dim=(2, 3), keepdim=True) + 1
         picture = grey / (grey + mean) - 0.5  # the same at any exposure
-        cells = self.trunk(picture.contiguous(memory_format=torch.channels_last))
+        with torch.autocast("cpu", enabled=self.training and HAS_BFLOAT16):
+            cells = self.trunk(picture.contiguous(memory_format=torch.channels_last)).float()
         overview = self.overview_out(self.overview(cells))
         coverage, view, face = overview.split([len(REGIONS), 8, 1], 1)
         flat, chosen = cells.permute(0, 2, 3, 1).flatten(1, 2), torch.tensor(REGION_CELLS).flatten()

@@ -56,10 +56,6 @@ def rates_of(parameters: list[float]) -> dict[str, float]:
     return rates
 
 
-def predicates(motion: np.ndarray) -> dict[str, list[str]]:
-    return words(describe(motion))
-
-
 def words(described: dict[str, dict[str, float]]) -> dict[str, list[str]]:
     """What each part is doing, given `describe`'s answer."""
     return {
