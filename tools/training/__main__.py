@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 REPOSITORY = Path(__file__).resolve().parents[2]
 SEED = 1
 STILL_GROUPS, FILM_GROUPS, FINE_GROUPS = 60_000, 42_000, 30_000
-PHOTOGRAPH_STEPS, CLIP_STEPS = 16_000, 4500
+PHOTOGRAPH_STEPS, CLIP_STEPS = 16_000, 3600
 CLASSIFIER_FILMS, CLASSIFIER_STILLS = 13_000, 5000  # groups
 CLASSIFIER_STEPS = 1500
 
@@ -42,12 +42,14 @@ def label(data: Path, task: Path, cache: Path) -> None:
     subprocess.run(list(map(str, command)), check=True, cwd=REPOSITORY)
 
 
-def still_bank(data: Path, cache: Path) -> Bank:
+def still_bank(data: Path, cache: Path, fine: bool) -> Bank:
     def make() -> bank.Stills:
         found = photographs.for_training(photographs.load(data, cache))
-        return bank.Stills(bank.Studio(data, SEED), found, photographs.turned(data, cache, found))
+        studio = bank.Studio(data, SEED + 3 * fine, 0.6 * fine)
+        return bank.Stills(studio, found, photographs.turned(data, cache, found))
 
-    return bank.build(make, STILL_GROUPS, SEED, cache / "stills")
+    groups, name = (FINE_GROUPS, "fine-stills") if fine else (STILL_GROUPS, "stills")
+    return bank.build(make, groups, SEED + fine, cache / name)
 
 
 def film_bank(data: Path, cache: Path) -> Bank:
@@ -110,8 +112,8 @@ def main() -> None:
     torch.set_flush_denormal(True)
     data, cache = args.data.resolve(), args.cache.resolve()
     label(data, (args.task or data.parent / "peers/face_landmarker.task").resolve(), cache)
-    banks = Banks(still_bank(data, cache), film_bank(data, cache))
-    first = first_student(banks.stills, cache)
+    first = first_student(still_bank(data, cache, fine=False), cache)
+    banks = Banks(still_bank(data, cache, fine=True), film_bank(data, cache))
     if not args.folds:
         train(first, banks, None, args.out)
         return

@@ -64,15 +64,15 @@ def _faceless_parts(portrait: Path) -> list[np.ndarray]:
 class Studio:
     """Photographs a group of faces, in changing poses and light and behind occluders."""
 
-    def __init__(self, data: Path, seed: int, fine: bool = False) -> None:
-        """A `fine` studio is for what needs detail: a good camera, and more hands at the mouth."""
+    def __init__(self, data: Path, seed: int, fine: float = 0) -> None:
+        """`fine` is the share of good cameras, and brings more of what needs their detail."""
         rng, self.fine = np.random.default_rng(seed), fine
         portraits = corpus.portraits(data)[::2]
         self._photos = [part for portrait in portraits for part in _faceless_parts(portrait.path)]
         hands = list(map(occluders.cut_hand, corpus.hands(data, held_out=False)))
         self._occluders = [
             occluders.hand_at_mouth(rng, hands)
-            if rng.random() < (0.35 if fine else 0.12)
+            if rng.random() < 0.12 + 0.23 * fine
             else occluders.draw(rng, self._photos, hands)
             for _ in range(OCCLUDERS)
         ]
@@ -84,7 +84,7 @@ class Studio:
         is_still = samples["person"][0] < 0
         look, camera = (
             augment.Look(rng, build, 0.25 if is_still else 0.5),
-            augment.Camera(rng, self.fine),
+            augment.Camera(rng, rng.random() < self.fine),
         )
         turning = float(np.hypot(*samples["tilt"].T).max() < 25) * (0.6 if is_still else 1)
         setting, offset = augment.Setting.draw(rng, turning), augment.misplacement(rng, 0.7)
@@ -226,7 +226,7 @@ class Films:
         switches = self._compose(rng, clip, crops, samples)
         wearer = crops[0 if samples["resting"][0] else 1]
         faces_of = ((crop["image"], crop["shape"]) for crop in (wearer, donor))
-        disguise = augment.Disguise.fit(rng, 0.5 if self._studio.fine else 0.8, *faces_of)
+        disguise = augment.Disguise.fit(rng, 0.8 - 0.3 * self._studio.fine, *faces_of)
         cut = clip.recording.collection == "pedfe" or rng.random() < 0.7
         faces = [disguise.apply(crop["image"], crop["shape"], fill=cut) for crop in crops]
         shape, share = wearer["shape"], rng.uniform(0, 1.1)

@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from mien.events import CLASSES, NEUTRAL
 from mien.face.geometry import REGIONS
+from mien.face.observation import MOTION_PARAMETERS
 from mien.recognise.classifier import VIEW
 from tools.belief.mixtures import fit_potentials
 from tools.belief.model import FACE
-from tools.training.classifier_net import INPUTS, STATE, BeliefNet, Projection
+from tools.training.classifier_net import STATE, BeliefNet, Projection
 from tools.training.encoder_net import FEATURES, PerRegion
+from tools.training.muon import Muon
 from tools.training.pairs import Targets, decision_loss
 
 BATCH = 512
 MOST_COMPONENTS = 3
+WEIGHT_DECAY = 0.02
 LIKELIHOOD_WEIGHT = 0.01  # keeps the potentials a model of the states, for inferring hidden ones
 # The encoder has seen these people, so its features are cleaner here than on strangers.
 # A region's look says more of who it is than its change does, and gets the most noise.
-NOISE = torch.tensor([1.0] * FEATURES + [0.5] * (INPUTS - FEATURES - VIEW) + [0.2] * VIEW)
+NOISE = torch.tensor(
+    [1.3] * FEATURES + [0.5] * FEATURES + [0.25] * len(MOTION_PARAMETERS) + [0.2] * VIEW
+)
 
 
 class Examples(NamedTuple):
@@ -47,15 +52,25 @@ class Examples(NamedTuple):
 
 
 def descend(
-    parameters: Iterable[Tensor], loss: Callable[[], Tensor], steps: int, rate: float
+    projection: Projection,
+    head: nn.Module,
+    loss: Callable[[], Tensor],
+    steps: int,
+    rates: tuple[float, float],
 ) -> None:
-    optimiser = torch.optim.Adam(parameters, rate, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for _ in range(steps):
-        optimiser.zero_grad()
+    """`rates` are the projection's and the head's, and fall to nothing."""
+    layers = projection.hidden, projection.state
+    optimisers = (
+        Muon([layer.weight for layer in layers], WEIGHT_DECAY),
+        torch.optim.Adam([layer.bias for layer in layers], fused=True),
+        torch.optim.Adam(head.parameters(), fused=True),
+    )
+    for step in range(steps):
         loss().backward()
-        optimiser.step()
-        schedule.step()
+        for optimiser, rate in zip(optimisers, (rates[0], *rates), strict=True):
+            optimiser.param_groups[0]["lr"] = rate * (1 - step / steps)
+            optimiser.step()
+            optimiser.zero_grad()
 
 
 def _fit_projection(examples: Examples, steps: int) -> Projection:
@@ -69,7 +84,7 @@ def _fit_projection(examples: Examples, steps: int) -> Projection:
         alone = (decision_loss(own, wanted) * visible).mean()
         return decision_loss(together, wanted).mean() + 0.2 * alone + 0.01 * states.square().mean()
 
-    descend([*projection.parameters(), *votes.parameters()], loss, steps, 5e-3)
+    descend(projection, votes, loss, steps, (2e-2, 5e-3))
     return projection
 
 
@@ -106,9 +121,5 @@ def fit(
         states, visible, wanted = examples.batch(projection)
         return tuning_loss(belief(states, visible), wanted)
 
-    parameters: list = [
-        {"params": projection.parameters(), "lr": 2e-3},
-        {"params": belief.parameters()},
-    ]
-    descend(parameters, loss, steps, 2e-2)
+    descend(projection, belief, loss, steps, (1e-2, 2e-2))
     return projection, belief

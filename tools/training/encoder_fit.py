@@ -25,8 +25,10 @@ from tools.training.muon import Muon
 
 log = logging.getLogger(__name__)
 BATCH = 96  # photographs a step
-FILMS_A_STEP, STILLS_A_STEP = 19, 6  # groups
-RATE, TUNING_RATE, WEIGHT_DECAY = 8e-3, 5e-3, 0.1
+FILMS_A_STEP, STILLS_A_STEP = 17, 8  # groups
+# A filmed face is made over into someone else's, so its labels hold as changes more than as levels.
+FILM_LEVELS, STILL_LEVELS = 0.2, 2.2
+RATE, TUNING_RATE, WEIGHT_DECAY = 8e-3, 2e-3, 0.1
 WARM_UP = 40  # steps
 HIDDEN = 0.5  # a region is hidden when this share of it is covered
 
@@ -76,18 +78,21 @@ class Student(nn.Module):
             "measures": (self.net.readout(out.features) - truth, visible, 2 * self.taught[:, None]),
             "levels": (level_miss.T[..., None], visible[self.level_regions], 3),
         }
+        is_photograph = field(samples, "person") < 0
+        trust = torch.where(is_photograph, STILL_LEVELS, FILM_LEVELS)[:, None] if grouped else 1
         losses = {
-            "cover": 5 * _covering(out.coverage, covered, field(samples, "person") < 0),
+            "cover": 5 * _covering(out.coverage, covered, is_photograph),
             "face": functional.binary_cross_entropy_with_logits(out.face, is_face),
             "place": 3 * _miss(out.error, field(samples, "error") / ERROR_UNIT, 0.5) * is_face,
             "tilt": 2 * _miss(out.tilt, field(samples, "tilt") / TILT_UNIT, 0.15) * is_face,
         }
+        losses["tilt"] = losses["tilt"] * (0.3 + 0.7 * trust)
         for name, (miss, seen, weight) in misses.items():
-            loss = _miss(miss, miss.detach() * 0)
+            loss = trust * _miss(miss, miss.detach() * 0)
             if grouped:
                 first = miss[:, ::GROUP].repeat_interleave(GROUP, 1)
                 first_seen = seen[:, ::GROUP, None].repeat_interleave(GROUP, 1)
-                loss = 0.6 * loss + 0.6 * _miss(miss, first) * first_seen
+                loss = loss + 0.6 * _miss(miss, first) * first_seen
             losses[name] = (loss * weight * seen[..., None]).sum(-1)
         return {name: loss.mean() for name, loss in losses.items()}
 

@@ -152,7 +152,7 @@ def tune(examples: Examples, model: Path | None) -> tuple[Projection, BeliefNet]
         )
         return classifier_fit.tuning_loss(belief(states, visible), wanted) + LOYALTY * drift
 
-    classifier_fit.descend(parameters, loss, STEPS, 2e-3)
+    classifier_fit.descend(projection, belief, loss, STEPS, (2e-3, 2e-3))
     return projection, belief
 
 

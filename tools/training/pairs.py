@@ -16,6 +16,8 @@ PAIRS = np.array([(2, 0), (3, 0), (4, 0), (1, 0), (3, 1), (0, 1), (0, 2), (1, 1)
 NOW, REST = PAIRS.T.tolist()
 PAIR_WEIGHTS = np.array([1, 1, 1, 0.8, 0.5, 0.4, 0.4, 0.4, 0.4], np.float32)
 POSED_WEIGHT = 2.0  # a deliberate expression is what people use to set something off
+# Against neutral. Talk and resting faces come near a smile, and seldom near the others.
+SMILE_WEIGHT, OTHERS_WEIGHT = 0.7, 2.0
 _NEEDED = ["label", "resting", "strength", "trust", "posed", "sure", "person"]
 
 
@@ -41,7 +43,8 @@ def targets(samples: np.ndarray, evening: np.ndarray) -> Targets:
     strength = np.clip((now["strength"] - 0.2) / 0.5, 0, 1) * expressive
     # A face that has not moved may simply be built that way, unless it is smiling.
     unmoved = (rest["strength"] > 0.5) & (rest["label"] != NEUTRAL) & (now["label"] != HAPPINESS)
-    shown = np.clip((now["strength"] - 0.35) / 0.3, 0, 1) * trust * np.where(unmoved, 0.25, 1)
+    shown = np.clip((now["strength"] - 0.35) / 0.3, 0, 1) * trust * ~unmoved
+    shown *= np.where(now["label"] == HAPPINESS, SMILE_WEIGHT, OTHERS_WEIGHT)
     weight = now["sure"] * PAIR_WEIGHTS
     naming = strength * trust * evening[now["label"]] * np.where(now["person"] < 0, 0.3, 1)
     return Targets(

@@ -18,6 +18,7 @@ BAR = 0.5
 # than the others, and is the only one that speech does not feign.
 SMILE_HOLD, HOLD, TALKING_HOLD = 0.08, 0.28, 1.0
 NAMING_MEMORY = 0.3  # seconds; a face on its way to one expression passes through others
+CLEAR = 0.5  # the likeliest one's share of that; a wrong name is worse than none
 # An open episode goes on at a lower probability, and rides out a dip.
 STAY = 0.15
 DIP = 0.5  # seconds
@@ -64,7 +65,8 @@ class Episodes:
         ]
         likeliest = self._shown.index(max(self._shown))
         hold = SMILE_HOLD if likeliest == HAPPINESS else HOLD + (TALKING_HOLD - HOLD) * talking
-        if self._evidence < hold * self._patience or not steady:
+        is_clear = self._shown[likeliest] > CLEAR * sum(self._shown)
+        if self._evidence < hold * self._patience or not (is_clear and steady):
             return []
         self._open, self._is_reported = likeliest, EXPRESSIONS[likeliest] not in self._disabled
         self._confidence = probabilities[likeliest]
