@@ -142,5 +142,5 @@ def test_frames_of_any_size_and_stride_are_taken():
     rng, sensor, face = np.random.default_rng(0), Sensor(ANY_FACE), sample()[0].image
     views = [face, face[::-1], face[:, ::2], face.T, face[:1, :1], face[:3], face[:, :2], face]
     noise = [rng.integers(256, size=rng.integers(1, 300, 2), dtype=np.uint8) for _ in range(10)]
-    presence = named(events_of(sensor, timed(views + noise)), "presence")
+    presence = named(events_of(sensor, timed(views + noise, 1)), "presence")
     assert presence.count("face_found") == presence.count("face_lost") >= 2

@@ -35,6 +35,12 @@ def test_a_poster_is_never_live(disturbance, seed):
     assert time_to_live(picture_at, liveness.SECONDS, seed) == math.inf
 
 
+@pytest.mark.parametrize("start", [2.0, 2.4, 2.8, 3.2])
+def test_a_glaring_poster_is_not_live_while_the_exposure_settles(start):
+    picture = poster().astype(np.float32)
+    assert time_to_live(lambda t: picture * (1 + (start - 1) * math.exp(-t)), 2) == math.inf
+
+
 def test_a_minute_of_noise_does_not_add_up_to_life():
     picture = poster()
     assert time_to_live(lambda t: picture, 60) == math.inf
@@ -72,9 +78,10 @@ def test_a_face_is_live_before_a_camera_that_sways():
 
 def test_a_fixed_head_that_only_shuts_its_eyes_is_live():
     picture = poster()
-    shut = picture.copy()
-    shut[106:118, 135:185] = cv2.blur(picture[120:132, 135:185], (9, 9))
-    shut[:, 154:166] = picture[:, 154:166]
+    y, x = np.indices(picture.shape, np.float32)
+    eyes = np.clip(2 - abs(abs(x - 161) - 16) / 5, 0, 1)
+    lids = np.interp(y - (x - 161) / 16, [106, 112, 115], [0, 5.5, 0])  # drawn down over the eyes
+    shut = cv2.remap(picture, x, np.float32(y - eyes * lids), cv2.INTER_LINEAR)
     assert 0.3 < time_to_live(lambda t: shut if t > 0.3 else picture, 1) <= 0.5
 
 
@@ -92,6 +99,13 @@ def test_a_masked_face_that_turns_a_little_is_live_within_half_a_second():
     images = [image for image, _ in performance(path, mask=True)[33:]]
     frames = (Frame(image, index / 30) for index, image in enumerate(images))
     assert liveness.time_to_live(Scene(FaceSettings()), frames) <= 0.5
+
+
+def test_a_masked_face_that_moves_too_fast_to_compare_on_most_frames_is_live():
+    path = moves.swinging("shake", 2, 10, np.random.default_rng(0)).path
+    images = [image for image, _ in performance(path, mask=True)[30::2]]
+    frames = (Frame(image, index / 15) for index, image in enumerate(images))
+    assert liveness.time_to_live(Scene(FaceSettings()), frames) < 1
 
 
 @pytest.mark.parametrize("seed", range(2, 8))

@@ -52,6 +52,7 @@ def page(browser, preview):
     with phone(browser, preview.url) as page:
         page.clock.install()
         page.goto(f"{preview.url}?token={TOKEN}")
+        page.evaluate("AbortSignal.timeout = () => undefined")  # or a jump of the clock aborts
         expect(page.locator("#status")).to_contain_text("live")
         yield page
 
@@ -238,7 +239,7 @@ class Sitter(Socket):
     def _next(self):
         goal = len(self._frames) - 1 if self.smiles else 0
         step = max(-3, min(goal - self._place, 3))
-        self._place += step or (-1 if self.smiles else 1)  # a live head never keeps still
+        self._place += step or (-3 if self.smiles else 3)  # a live head never keeps still
         self._t += 0.1
         return self._frames[self._place]
 

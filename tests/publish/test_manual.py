@@ -52,7 +52,7 @@ def test_the_python_subscriber(broker):
         pool.submit(lambda: [heard.append(line.strip()) for line in listener.stdout])
         try:
             # It does not say when it has subscribed.
-            eventually(lambda: device.send(make_event()) or "desk nod" in heard)
+            eventually(lambda: device.send(make_event()) and "desk nod" in heard)
             for phase in ("begin", "apex", "end"):
                 device.send(make_event(1, "happiness", phase))
             device.send(make_event(2, "shake"))

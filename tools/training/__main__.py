@@ -20,6 +20,7 @@ from mien.package import runtime
 from tools import corpus, peer
 from tools.training import bank, classifier_fit, crops, encoder_fit, examples, photographs, save
 from tools.training.bank import Bank
+from tools.training.classifier_fit import Examples
 from tools.training.encoder_fit import Student
 from tools.training.examples import Read
 
@@ -28,8 +29,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 SEED = 1
 STILL_GROUPS, FILM_GROUPS, FINE_GROUPS = 60_000, 42_000, 30_000
 PHOTOGRAPH_STEPS, CLIP_STEPS = 16_000, 3600
-CLASSIFIER_FILMS, CLASSIFIER_STILLS = 13_000, 5000  # groups
-CLASSIFIER_STEPS = 1500
+CLASSIFIER_FILMS, CLASSIFIER_STILLS = 24_000, 11_000  # groups
+PROJECTION_STEPS, BELIEF_STEPS = 2000, 1500
 
 
 class Banks(NamedTuple):
@@ -87,16 +88,21 @@ def read_banks(first: Student, banks: Banks, left_out: int | None, folder: Path)
     ]
 
 
-def train(first: Student, banks: Banks, left_out: int | None, folder: Path) -> None:
-    log.info("training %s", folder)
-    films, stills = read_banks(first, banks, left_out, folder)
-    taught = examples.gather(films, stills, SEED)
-    save.save_classifier(*classifier_fit.fit(taught, CLASSIFIER_STEPS, SEED), folder)
-    if left_out is not None:
+def fit_classifier(taught: Examples, folder: Path, with_control: bool) -> None:
+    torch.manual_seed(SEED)
+    start = classifier_fit.fit_projection(taught, PROJECTION_STEPS)
+    save.save_classifier(*classifier_fit.fit(taught, start, BELIEF_STEPS), folder)
+    if with_control:
         control = folder / corpus.WITHOUT_MESSAGES
         control.mkdir(exist_ok=True)
         shutil.copy(folder / runtime.ENCODER, control)
-        save.save_classifier(*classifier_fit.fit(taught, CLASSIFIER_STEPS, SEED, most=1), control)
+        save.save_classifier(*classifier_fit.fit(taught, start, BELIEF_STEPS, most=1), control)
+
+
+def train(first: Student, banks: Banks, left_out: int | None, folder: Path) -> None:
+    log.info("training %s", folder)
+    films, stills = read_banks(first, banks, left_out, folder)
+    fit_classifier(examples.gather(films, stills, SEED), folder, with_control=left_out is not None)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -24,11 +25,13 @@ BATCH = 512
 MOST_COMPONENTS = 3
 WEIGHT_DECAY = 0.02
 LIKELIHOOD_WEIGHT = 0.01  # keeps the potentials a model of the states, for inferring hidden ones
-# The encoder has seen these people, so its features are cleaner here than on strangers.
-# A region's look says more of who it is than its change does, and gets the most noise.
+# The encoder has seen these people, so its features are cleaner here than on strangers. So each
+# example is blurred by noise, moved part of the way from one face to another, and made larger or
+# smaller region by region.
 NOISE = torch.tensor(
-    [1.3] * FEATURES + [0.5] * FEATURES + [0.25] * len(MOTION_PARAMETERS) + [0.2] * VIEW
+    [0.6] * FEATURES + [0.5] * FEATURES + [0.25] * len(MOTION_PARAMETERS) + [0.2] * VIEW
 )
+OTHER_FACE, OTHER_SIZE = 0.5, 0.3
 
 
 class Examples(NamedTuple):
@@ -43,9 +46,15 @@ class Examples(NamedTuple):
         )
 
     def batch(self, projection: Projection) -> tuple[Tensor, Tensor, Targets]:
-        """Noisy states, with some more regions hidden."""
+        """Varied states, with some more regions hidden."""
         rows = torch.randint(len(self.person), (BATCH,))
         evidence = self.evidence[rows].transpose(0, 1).contiguous()
+        look, moves = evidence[..., :FEATURES], evidence[..., FEATURES:-VIEW]  # change, then motion
+        calm = torch.multinomial(1.001 - self.wanted.moved[rows], 2 * BATCH, replacement=True)
+        one, other = look[:, calm].chunk(2, 1)
+        growth = (OTHER_SIZE * torch.randn(len(REGIONS), BATCH, 1)).expm1()
+        look += OTHER_FACE * (one - other) + growth * moves[..., :FEATURES]
+        moves *= 1 + growth
         states = projection(evidence + NOISE / projection.scale * torch.randn(evidence.shape))
         visible = self.visible[rows].T * (torch.rand(len(REGIONS), BATCH) > 0.08)
         return states, visible, Targets(*(column[rows] for column in self.wanted))
@@ -73,7 +82,7 @@ def descend(
             optimiser.zero_grad()
 
 
-def _fit_projection(examples: Examples, steps: int) -> Projection:
+def fit_projection(examples: Examples, steps: int) -> Projection:
     """States that tell the classes apart, each region on its own and all together."""
     projection, votes = Projection(examples.scale()), PerRegion(STATE, len(CLASSES))
 
@@ -107,11 +116,10 @@ def tuning_loss(logits: Tensor, wanted: Targets) -> Tensor:
 
 
 def fit(
-    examples: Examples, steps: int, seed: int, most: int = MOST_COMPONENTS
+    examples: Examples, start: Projection, steps: int, most: int = MOST_COMPONENTS
 ) -> tuple[Projection, BeliefNet]:
     """With at `most` one component on an edge, its messages say nothing."""
-    torch.manual_seed(seed)
-    projection = _fit_projection(examples, steps * 2 // 3)
+    projection = copy.deepcopy(start)
     belief = _fit_by_likelihood(examples, projection, most)
     # Mixtures fitted edge by edge count a node once for each of its edges, and neighbouring
     # regions say much the same. Starting broad makes up for both.
@@ -121,5 +129,5 @@ def fit(
         states, visible, wanted = examples.batch(projection)
         return tuning_loss(belief(states, visible), wanted)
 
-    descend(projection, belief, loss, steps, (1e-2, 2e-2))
+    descend(projection, belief, loss, steps, (6e-3, 2e-2))
     return projection, belief

@@ -11,7 +11,7 @@ from mien.recognise.classifier import PROJECTION, STATE_LIMIT, VIEW
 from tools.belief.model import FACE, UNUSED, Potentials, table
 from tools.training.encoder_net import FEATURES, PerRegion
 
-STATE = 6  # numbers a region
+STATE, WIDTH = 6, 64  # numbers a region, and on the way to them
 INPUTS = 2 * FEATURES + len(MOTION_PARAMETERS) + VIEW
 MIN_VARIANCE = 0.1
 
@@ -19,10 +19,10 @@ MIN_VARIANCE = 0.1
 class Projection(nn.Module):
     """`mien.recognise.classifier.Classifier.states`, over (9, batch, INPUTS)."""
 
-    def __init__(self, scale: Tensor) -> None:
+    def __init__(self, scale: Tensor, width: int = WIDTH) -> None:
         super().__init__()
         self.scale = scale  # (9, 1, INPUTS), to bring every input to about unit size
-        self.hidden, self.state = PerRegion(INPUTS, 32), PerRegion(32, STATE)
+        self.hidden, self.state = PerRegion(INPUTS, width), PerRegion(width, STATE)
 
     def forward(self, evidence: Tensor) -> Tensor:
         return STATE_LIMIT * self.state(self.hidden(evidence * self.scale).relu()).tanh()

@@ -21,7 +21,8 @@ FEIGNED = 2.0  # times the usual size of motion
 # Degrees of tilt from rest, sideways and upward, past which a face may as well be someone else's.
 NEW_VIEW = np.array([26, 19], np.float32)
 HALVES, TURNS = 0.6, 0.08  # shares of the fitting examples that are used again so
-EVENING = 0.5  # half way to even classes: in life, too, a smile is far commoner than fear
+EVENING = 0.6  # part of the way to even classes: in life, too, a smile is far commoner than fear
+ODD_WEIGHT = 2.5  # of a neutral photograph with one of the MOVES or a wide turn, which few have
 _UPPER = np.array([name.endswith(("brow", "eye")) for name in REGIONS])
 # Photographs of moves that are no expression: the measure, its threshold, and the regions it moves.
 MOVES = (
@@ -67,6 +68,14 @@ def _motion(rng: Generator, samples: np.ndarray, usual: np.ndarray) -> np.ndarra
     return np.asarray(motion + FEIGNED * _sometimes(rng, resting.shape, 0.3) * feigned)
 
 
+def _moved_regions(samples: np.ndarray) -> np.ndarray:
+    moved = np.zeros((*samples.shape, len(REGIONS)), bool)
+    for measure, own, threshold, regions in MOVES:
+        shown = measures.read(samples["measures"], measure, own) > threshold
+        moved[..., measures.regions(regions)] |= shown[..., None]
+    return moved
+
+
 def _with_strangers_at_rest(rng: Generator, stills: Read) -> np.ndarray:
     """A photograph has no rest of its own to show what a turn, a downward look or a pucker
     changes. So some take a stranger's rest, in those regions that the move explains."""
@@ -75,10 +84,7 @@ def _with_strangers_at_rest(rng: Generator, stills: Read) -> np.ndarray:
     tilts = np.linalg.norm(stills.samples["tilt"][calm, 0], axis=1)
     strangers = stills.look[rng.choice(calm[tilts < 25], samples.shape), 0]
     apart = stills.look[:, pairs.NOW] - strangers
-    moved = np.zeros(apart.shape[:-1], bool)
-    for measure, own, threshold, regions in MOVES:
-        shown = measures.read(samples["measures"], measure, own) > threshold
-        moved[..., measures.regions(regions)] |= shown[..., None]
+    moved = _moved_regions(samples)
     turned = np.linalg.norm(apart[..., 0, -2:] / NEW_VIEW, axis=-1) > 0.7
     chosen = rng.random(samples.shape) < 0.6
     share = rng.uniform(0.4, 1, samples.shape)[..., None, None].astype(np.float32)
@@ -147,6 +153,9 @@ def gather(films: Read, stills: Read, seed: int) -> Examples:
     )
     wanted = pairs.targets(samples, pairs.class_weights(films.samples, EVENING))
     every = Pairs(*(c.reshape(-1, *c.shape[2:]) for c in columns), *(c.numpy() for c in wanted))
+    now = samples[:, pairs.NOW].ravel()
+    is_odd = _moved_regions(now).any(axis=1) | (np.linalg.norm(now["tilt"] / NEW_VIEW, axis=1) > 1)
+    every.telling[is_odd & (every.person < 0) & (every.moved == 0)] *= ODD_WEIGHT
     parts = every, _halves(rng, every), _turns(rng, every, usual)
     every = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
     # From a new side, change from rest says nothing. Only a smile is safe to report without it.

@@ -140,7 +140,8 @@ def held_out_score(watched: list[Watched], model: Path | None) -> str:
 def tune(examples: Examples, model: Path | None) -> tuple[Projection, BeliefNet]:
     torch.manual_seed(SEED)
     stored = read_parameters(model)
-    projection, belief = Projection(examples.scale()), BeliefNet(Potentials.among(stored))
+    projection = Projection(examples.scale(), stored["hidden_weight"].shape[-1])
+    belief = BeliefNet(Potentials.among(stored))
     projection.restore(stored)
     parameters = [*projection.parameters(), *belief.parameters()]
     starts = [parameter.detach().clone() for parameter in parameters]

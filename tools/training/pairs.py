@@ -39,7 +39,7 @@ def targets(samples: np.ndarray, evening: np.ndarray) -> Targets:
     """For every pair of every group in `samples`, flattened. `evening` is `class_weights`."""
     now, rest = (samples[_NEEDED][:, slots] for slots in (NOW, REST))
     expressive = (now["label"] != NEUTRAL) & ~now["resting"]
-    trust = (0.15 + 0.85 * now["trust"] ** 2) * np.where(now["posed"], 1, 1 / POSED_WEIGHT)
+    trust = (0.3 + 0.7 * now["trust"] ** 1.5) * np.where(now["posed"], 1, 1 / POSED_WEIGHT)
     strength = np.clip((now["strength"] - 0.2) / 0.5, 0, 1) * expressive
     # A face that has not moved may simply be built that way, unless it is smiling.
     unmoved = (rest["strength"] > 0.5) & (rest["label"] != NEUTRAL) & (now["label"] != HAPPINESS)

@@ -26,11 +26,13 @@ SHIFT = 0.2
 EXPLAINED = 0.47  # share of a block's change that must be motion; of noise, a fifth is
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 ANOTHER_VIEW, PART = 0.3, 0.08  # shares of the tracker's outliers
+DARK_NOISE = 20.0  # squared change between checks that doubles the second share
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
 SAME_COVER = 0.2  # of a region. A mask goes with its face, and a passer-by's coat does not
 # Signs of life add up to proof. One on a covered face counts for less, since the cover may have
 # made it, and each check without a sign takes some away.
 PROOF, COVERED_SIGN, NO_SIGN = 1.4, 0.45, 0.2
+TOO_FAR = 1.0  # patch pixels; a view that so large a move has spoilt takes none away
 VIEW_AGE = 1.0  # seconds for which a view is kept; a sunbeam's edge creeps too slowly to count
 
 MARGIN = 16  # patch pixels round the view
@@ -67,6 +69,9 @@ class LifeWatch:
                 self._signs += weight
                 return Signal.LIFE if self._signs > PROOF else Signal.CHANGE
             verdict = Verdict.SPOILT
+        elif verdict is Verdict.SPOILT and math.hypot(*self._probe.step[0, [0, 3]]) > TOO_FAR:
+            self._remember(grey, t)
+            return Signal.CHANGE
         self._signs = max(self._signs - NO_SIGN, 0)
         if verdict is Verdict.SPOILT or t - self._t > VIEW_AGE * caution:
             self._remember(grey, t)
@@ -93,7 +98,10 @@ class LifeWatch:
         probe.place(self._view, _HOME, restart=True)
         probe.track(view, 1)
         face = probe.patch[_INNER].astype(np.float32)  # with the head's motion undone
-        conditions = brightness / self._brightness, _median(_sharpness(face) / self._sharpness)
+        # The more of a face is clipped, the less a change of light shows in its brightness.
+        unclipped = max(np.count_nonzero(_inner(view)) / face.size, 0.4)
+        light = (brightness / self._brightness) ** (1 / unclipped**4)
+        conditions = light, _median(_sharpness(face) / self._sharpness)
         if probe.outliers[0] > ANOTHER_VIEW or max(abs(math.log(c)) for c in conditions) > STEADY:
             return Verdict.SPOILT
         flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
@@ -106,7 +114,9 @@ class LifeWatch:
             if stayed.mean() < STAYED:
                 return Verdict.SIGN
         left, right, nose = probe.outliers[_PARTS]
-        if min(left, right) > PART * caution + 3 * nose or self._bends(face, view, caution):
+        # Eyes are dark, so noise shows most in them.
+        has_blinked = min(left, right) > PART * caution * (1 + flicker / DARK_NOISE) + 3 * nose
+        if has_blinked or self._bends(face, view, caution):
             # Whatever passes in front of a picture, its shadow too, must come from beside it.
             motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
             is_calm = self._background.is_calm(grey, motion, is_shaken)

@@ -10,13 +10,14 @@ import math
 
 from mien.events import EXPRESSIONS, HAPPINESS, NEUTRAL, Finding
 from mien.recognise.settings import ExpressionSettings
+from mien.recognise.talking import pace_in
 
 # Evidence gathers while the probability of any expression is above a bar, and drains below it.
 # At the default sensitivity:
 BAR = 0.5
 # Seconds of certainty that begin an episode; less certainty takes longer. A smile is told sooner
-# than the others, and is the only one that speech does not feign.
-SMILE_HOLD, HOLD, TALKING_HOLD = 0.08, 0.28, 1.0
+# than the others. Speech feigns them all for a moment, so time in talk counts for less.
+SMILE_HOLD, HOLD = 0.12, 0.25
 NAMING_MEMORY = 0.3  # seconds; a face on its way to one expression passes through others
 CLEAR = 0.5  # the likeliest one's share of that; a wrong name is worse than none
 # An open episode goes on at a lower probability, and rides out a dip.
@@ -59,12 +60,12 @@ class Episodes:
             return self._continue(probabilities[self._open], t)
         step, kept = min(dt, LONGEST_STEP), math.exp(-dt / NAMING_MEMORY)
         excess = ((before + self._expressive) / 2 - self._bar) / (1 - self._bar)
-        self._evidence = max(self._evidence + excess * step, 0)
+        self._evidence = max(self._evidence + min(excess, excess * pace_in(talking)) * step, 0)
         self._shown = [
             kept * sum_ + step * now for sum_, now in zip(self._shown, probabilities, strict=False)
         ]
         likeliest = self._shown.index(max(self._shown))
-        hold = SMILE_HOLD if likeliest == HAPPINESS else HOLD + (TALKING_HOLD - HOLD) * talking
+        hold = SMILE_HOLD if likeliest == HAPPINESS else HOLD
         is_clear = self._shown[likeliest] > CLEAR * sum(self._shown)
         if self._evidence < hold * self._patience or not (is_clear and steady):
             return []

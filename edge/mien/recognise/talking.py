@@ -16,7 +16,7 @@ TALK_PACE = 0.25
 
 
 def pace_in(talking: float) -> float:
-    """How much time counts towards a hold of the brows, the mouth or a taught move."""
+    """How much time counts towards an expression, or a hold of the brows, mouth or a taught move."""
     return 1 - (1 - TALK_PACE) * talking
 
 
