@@ -56,3 +56,12 @@ def test_a_fan_does_not_delay_the_look_at_something_that_comes_and_stays():
     visited = [marked(frame, 255, np.s_[20:80, 20:80]) for frame in fan]
     found = [t for t, window in looks(fan * 90 + visited * 6).items() if window == (160, 160, 320)]
     assert 15 <= found[0] <= 15.3
+
+
+def test_false_alarms_come_out_of_the_allowance():
+    search, count = Search(wall(), 0, lambda point: True), 0
+    for k in range(900):
+        if search.next_window(wall(k % 3), k / 30):
+            search.note_false_alarm()
+            count += 1
+    assert 15 <= count <= 30

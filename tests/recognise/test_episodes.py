@@ -35,7 +35,7 @@ def test_a_smile_held_for_20_seconds_with_dips_is_one_prompt_episode(fps):
     held = [(3.8, "happiness", 0.95), (0.2, "neutral", 1)] * 5
     found = play([(1, "neutral", 1), *held, (2, "neutral", 1)], fps)
     assert names(found) == episode("happiness")
-    assert 1 < found[0][0] < 1.25 and 20.8 < found[-1][0] < 21.8
+    assert 1 < found[0][0] < 1.35 and 20.8 < found[-1][0] < 21.8
 
 
 def test_a_flicker_or_a_lasting_doubt_is_no_episode():
@@ -44,15 +44,21 @@ def test_a_flicker_or_a_lasting_doubt_is_no_episode():
 
 
 def test_an_expression_must_last_longer_than_a_smile():
-    assert names(play([(0.27, "happiness", 1), (1, "neutral", 1)])) == episode("happiness")
-    assert play([(0.27, "disgust", 1), (1, "neutral", 1)]) == []
+    assert names(play([(0.2, "happiness", 1), (1, "neutral", 1)])) == episode("happiness")
+    assert play([(0.2, "disgust", 1), (1, "neutral", 1)]) == []
 
 
-def test_in_talk_a_smile_counts_as_ever_and_the_others_must_last_longer():
-    smile, raised = [(0.6, "happiness", 0.95)], [(0.6, "surprise", 0.95)]
-    assert play(smile, talking=1) == play(smile) != []
-    assert play(raised) and not play(raised, talking=1)
-    assert play([(2, "surprise", 0.95)], talking=1)
+@pytest.mark.parametrize(
+    ("name", "passing", "held"), [("happiness", 0.4, 0.7), ("surprise", 0.7, 1)]
+)
+def test_in_talk_a_passing_look_is_nothing_and_a_held_one_still_counts(name, passing, held):
+    assert play([(passing, name, 0.95)]) and not play([(passing, name, 0.95)], talking=1)
+    assert names(play([(held, name, 0.95), (1, "neutral", 1)], talking=1)) == episode(name)
+
+
+def test_nothing_begins_while_no_name_stands_out():
+    episodes, torn = Episodes(ExpressionSettings()), [0.4, 0.35, 0, 0, 0.25, 0, 0]
+    assert not any(episodes.update(torn, k / 15, 1 / 15, True) for k in range(45))
 
 
 def test_an_episode_is_named_from_all_that_was_seen():
@@ -60,6 +66,11 @@ def test_an_episode_is_named_from_all_that_was_seen():
     for lead_in in range(3):
         found = play([(0.07, "anger", 0.6)] * lead_in + wavering * 6)
         assert names(found) == episode("disgust")
+
+
+def test_an_episode_ends_on_a_face_that_rests_a_little_like_it():
+    *_, (ended, finding) = play([(1, "sadness", 0.9), (10, "sadness", 0.15)])
+    assert finding.phase == "end" and ended < 2
 
 
 def test_one_reading_after_a_long_gap_begins_nothing():

@@ -205,3 +205,9 @@ def test_a_smile_that_drags_the_same_regions_along_is_not_the_move(tuning):
     learn(tuning, "puff", PUFF)
     smile = AT_REST._replace(left_smile=0.6, right_smile=0.6)
     assert phases(tuning, showing(PUFF, levels=smile, seed=9)) == []
+
+
+def test_a_half_smile_that_reads_broader_in_another_light_is_still_the_move(tuning):
+    learn(tuning, "half", PUFF, levels=AT_REST._replace(left_smile=0.4))
+    broader = showing(PUFF, levels=AT_REST._replace(left_smile=0.85), seed=9)
+    assert phases(tuning, broader) == ["half begin", "half end"]

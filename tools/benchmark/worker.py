@@ -58,14 +58,16 @@ def peak_megabytes(process: int | str = "self") -> float:
 def serve(name: str, task: Path) -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     look, source = CONTESTANTS[name](task), sys.stdin.buffer
-    while header := source.read(HEADER.size):
+    for number, header in enumerate(iter(lambda: source.read(HEADER.size), b"")):
         t, *shape = HEADER.unpack(header)
         image = np.empty(shape if name.startswith("mien") else [*shape, 3], np.uint8)
         source.readinto(image)  # type: ignore[union-attr]
         start = time.process_time()
         found = look(image, t)
         end = time.process_time()
-        print(json.dumps([end - start, end, bool(found), peak_megabytes()]), flush=True)
+        if number % 50 == 0:  # reading it would empty the caches between every two frames
+            megabytes = peak_megabytes()
+        print(json.dumps([end - start, end, bool(found), megabytes]), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ from tools.evaluation.replays import Sensors
 
 PARTS: dict[str, Callable[[argparse.Namespace, Sensors], Iterable[str]]] = {
     "rendered": lambda args, sensors: rendered.report(args.data, sensors, args.clips, args.seed),
-    "traces": lambda args, sensors: rendered.report(args.data, sensors, 15, args.seed, real=True),
+    "traces": lambda args, sensors: rendered.report(
+        args.data, sensors, args.clips, args.seed, True
+    ),
     "talk": lambda args, sensors: talk.report(args.data, sensors),
     "moves": lambda args, sensors: talk.report_moves(args.data, sensors),
     "taught": lambda args, sensors: taught.report_expressions(args.data, sensors),

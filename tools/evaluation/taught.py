@@ -29,7 +29,7 @@ class Stranger:
 
     def __init__(self, data: Path, model: Path | None, fold: int) -> None:
         self.footage = Footage(model)
-        others = [r for r in ordinary.recordings(data) if r.fold != fold]
+        others = [r for r in ordinary.recordings(data) if r.fold != fold][::2]  # half will do
         modes, spreads = ordinary.fit(
             [(recording, self.footage.of(recording)) for recording in others]
         )

@@ -92,8 +92,8 @@ class Scene:
         for _ in range(turns):
             if not (self._detections or self._places.are_spoken_for(t)):
                 self._detect(search, grey, t)
-            if self._detections:
-                self._confirm(grey, t, self._detections.pop(0))
+            if self._detections and not self._confirm(grey, t, self._detections.pop(0)):
+                search.note_false_alarm()
 
     def _detect(self, search: Search, grey: np.ndarray, t: float) -> None:
         lost = [track.spot for track in self._places.lost()]
@@ -108,10 +108,10 @@ class Scene:
         wanted.sort(key=lambda own: (search.is_stirring(spot := Spot.of(own), t), spot.width))
         self._detections = wanted[::-1][:MAX_OTHERS]
 
-    def _confirm(self, grey: np.ndarray, t: float, placement: np.ndarray) -> None:
+    def _confirm(self, grey: np.ndarray, t: float, placement: np.ndarray) -> bool:
         fit, places = self._networks.mesh.measure(grey, placement), self._places
         if fit.score < SURE or not self._is_wanted(Spot.of(fit.placement)):
-            return
+            return False
         follower = Follower(self._networks, places.settings, grey, t, fit.placement)
         watch = None
         if places.settings.live_only:
@@ -120,6 +120,7 @@ class Scene:
             oldest = min(places.others, key=lambda own: (own.state is not State.STILL, own.born))
             oldest.take(Signal.DROP)
         places.others.append(Track(follower, watch, t))
+        return True
 
     def _is_wanted(self, spot: Spot, slack: float = 1.0) -> bool:
         """`slack` allows for a rough width."""

@@ -66,6 +66,9 @@ class Allowance:
     def is_spent(self) -> bool:
         return self._left < 1
 
+    def borrow(self) -> None:
+        self._left = max(self._left - 1, -1)
+
     def spend(self) -> bool:
         enough = not self.is_spent
         self._left -= enough
@@ -118,6 +121,10 @@ class Search:
         self._waiting_since.pop(index, None)
         self._looked_at[index] = self._last_look = t
         return self._windows[index]
+
+    def note_false_alarm(self) -> None:
+        """The mesh that turned a detection down cost as much as a look."""
+        self._moving.borrow()
 
     def is_stirring(self, spot: Spot, t: float) -> bool:
         """Whether the middle of the face at `spot` has changed in the last second."""

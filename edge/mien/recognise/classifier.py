@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zipfile
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,3 +77,13 @@ class Classifier:
         """`infer`'s posterior alone, at less than half the cost."""
         inputs = {"states": states, "visible": visible, "descend": _NO}
         return np.asarray(self._graph.run(["posterior"], inputs)[0])
+
+    def likeness(self, states: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """The posterior if all classes were equally common. One region cannot outweigh neutral."""
+        odds = self.posterior(states, visible) / self._prior
+        return np.asarray(odds / odds.sum())
+
+    @cached_property
+    def _prior(self) -> np.ndarray:
+        regions, _, size = self._projection[2].shape
+        return self.posterior(np.zeros((regions, size), np.float32), np.zeros(regions, np.float32))

@@ -17,11 +17,11 @@ from mien.recognise.talking import pace_in
 BAR = 0.5
 # Seconds of certainty that begin an episode; less certainty takes longer. A smile is told sooner
 # than the others. Speech feigns them all for a moment, so time in talk counts for less.
-SMILE_HOLD, HOLD = 0.12, 0.25
-NAMING_MEMORY = 0.3  # seconds; a face on its way to one expression passes through others
+SMILE_HOLD, HOLD = 0.12, 0.2
+NAMING_MEMORY = 0.15  # seconds; a face on its way to one expression passes through others
 CLEAR = 0.5  # the likeliest one's share of that; a wrong name is worse than none
-# An open episode goes on at a lower probability, and rides out a dip.
-STAY = 0.15
+# An open episode goes on at a lower bar, unless its name is ruled out, and rides out a dip.
+STAY, OWN_STAY = 0.2, 0.04
 DIP = 0.5  # seconds
 APEX_RISE = 0.4  # growth in log odds that shows that an expression is still building
 APEX_PAUSE = 0.25  # seconds without it
@@ -82,7 +82,7 @@ class Episodes:
 
     def _continue(self, probability: float, t: float) -> list[Finding]:
         self._confidence = max(self._confidence, probability)
-        if probability >= STAY:
+        if self._expressive >= STAY and probability >= OWN_STAY:
             self._held_at = t
         if _log_odds(probability) > self._peak + APEX_RISE:
             self._peak, self._peak_at = _log_odds(probability), t

@@ -21,7 +21,7 @@ from mien.recognise.settings import ExpressionSettings
 NOTHING = np.eye(len(CLASSES))[NEUTRAL]
 MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
 INTERVAL = 0.06  # seconds between runs of the classifier, at least
-CALM, CALM_INTERVAL = 0.95, 0.27  # the same, while neutral is as sure as this and nothing stirs
+CALM, CALM_INTERVAL = 0.9, 0.39  # the same, while neutral is as sure as this and nothing stirs
 # A rise in these since the last run is a stir: the smile, lowered brows, and raised ones.
 STIRS = {"left_smile": 0.15, "right_smile": 0.15, "left_brow_down": 0.1, "left_brow_height": 0.012}
 SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothing begins
@@ -81,9 +81,7 @@ class ExpressionRecogniser:
             return {}
         states = self._classifier.infer(self._states.values, self._states.weights).states
         return {
-            name: dict(
-                zip(CLASSES, self._classifier.posterior(states, alone).tolist(), strict=True)
-            )
+            name: dict(zip(CLASSES, self._classifier.likeness(states, alone).tolist(), strict=True))
             for name, alone in itertools.compress(zip(REGIONS, _ALONE, strict=True), hidden)
         }
 

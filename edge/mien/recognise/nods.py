@@ -23,7 +23,7 @@ ASTRAY_DOUBT = 4.0
 # the seconds from one swing to the next, do not count.
 SLOWNESS = {"nod": 14.0, "shake": 25.0}
 LAST_SHARE = 0.3  # of a swing that the ones beside it must have; a single nod needs twice that
-MAX_ASTRAY = 0.6  # turn about the other axis, as a share of the widest swing
+MAX_ASTRAY = 0.7  # turn about the other axis, as a share of the widest swing
 ASTRAY_NOISE = 2.0  # degrees of that which an expression can feign
 # The neck's pivot is about half a width behind the face, which therefore moves the way it
 # turns. A smile that mimics a turn moves it less; a sway or a bump moves it more, or the other way.

@@ -30,7 +30,7 @@ class FaceReport:
     expression: str | None  # of the open episode
     motion: dict[str, dict[str, float]]  # head and each region: a0 to a5, p0, p1, c, div, curl, def
     predicates: dict[str, list[str]]  # head and each region
-    # For each hidden region, the probabilities that its inferred state would give.
+    # For each hidden region, how like each class its inferred state is, as shares that sum to 1.
     inferred: dict[str, dict[str, float]] = field(default_factory=dict)
     held: tuple[str, ...] = ()  # gestures, actions and taught moves
 

@@ -13,13 +13,14 @@ from mien.recognise.changes import NAMED, Yardstick, measure
 from mien.recognise.moves import Move
 from mien.recognise.switches import USUAL, Switchboard
 
-EFFORT = 0.3  # the share of the examples' size at which a move has its usual threshold
+EFFORT = 0.25  # the share of the examples' size at which a move has its usual threshold
 # Shares of the examples' own likeness between which a change comes to count as the move.
 UNLIKE, ALIKE = 0.42, 0.8
 # Examples made in one sitting are more alike than later showings will be, and unlike ones must
 # not open a move to anything.
 LEAST_LIKENESS, MOST_LIKENESS = 0.5, 0.65
 STRAY_SMILE = 0.25  # a smile this much broader than the move's own makes it another thing
+SMILE_GROWTH = 1.7  # other light and pose can make its own read so many times as broad
 SMILES = [NAMED.index("left_smile"), NAMED.index("right_smile")]
 LEAST_IN_SIGHT = 0.5  # share of a move's size that must be left when regions are hidden
 AVOIDANCE = 0.5  # how ordinary the changes in a user's own footage are taken to be
@@ -55,7 +56,10 @@ class Detector:
         belief = (abs(cosine) / self._likeness - UNLIKE) / (ALIKE - UNLIKE)
         effort = along / self.size
         for side, own in self._smiles.items():
-            if effort > 0 and change.item(side) > own * max(effort, 1.0) + STRAY_SMILE:
+            if (
+                effort > 0
+                and change.item(side) > SMILE_GROWTH * own * max(effort, 1.0) + STRAY_SMILE
+            ):
                 belief = 0.0
         return USUAL / EFFORT * effort * min(max(belief, 0.0), 1.0), cosine
 
