@@ -275,10 +275,10 @@ Estimate fit_head(const Pair *pair, const Part *head, const double guess[PARAMET
     Estimate rival = estimate;
     descend(&stage, &estimate, top, 1);
     /* The coarser level let it deform. If that fitted clearly better, it was no expression. */
-    Part supple = *head;
-    supple.rigid = false;
+    Part deformable = *head;
+    deformable.rigid = false;
     if (estimate.residuals.noise > GIVING_WAY * stage.least_noise) {
-        stage.part = &supple;
+        stage.part = &deformable;
         settle(&stage, &estimate, TIGHT);
     }
     size_t bytes = head->support.width * head->support.height / (CELL * CELL) * sizeof *agreement;

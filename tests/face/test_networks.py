@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from mien.face import geometry
+from mien.face.box import Box
 from mien.face.detector import Window
 from mien.face.network import cut, similarity
-from mien.face.spot import Spot
 from tests.support.stage import networks, staged, wall
 
 WHOLE = Window(320, 240, 640)
@@ -20,7 +20,7 @@ def measured(frame, window=WHOLE):
 
 def test_each_face_is_found_once_where_it_is():
     frame = staged(("man", 170, 200, 130), ("astronaut", 470, 280, 110))
-    left, right = sorted(map(Spot.of, measured(frame)), key=lambda spot: spot.centre.real)
+    left, right = sorted(map(Box.of, measured(frame)), key=lambda box: box.centre.real)
     assert abs(left.centre - (170 + 200j)) < 4 and left.width == pytest.approx(130, rel=0.07)
     assert abs(right.centre - (470 + 280j)) < 4 and right.width == pytest.approx(110, rel=0.07)
 

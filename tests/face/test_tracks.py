@@ -33,13 +33,13 @@ class Actor:
         self.cautions.append(caution)
         return self.life
 
-    def observe(self, face, take):
+    def observe(self, face, cuts):
         scale = self.width / 76
         placement = np.array([[scale, 0, self.x - 47.5 * scale], [0, scale, 240 - 47.5 * scale]])
         pose, levels = Pose(self.yaw, 0, 0), Levels(self.closure, self.closure, 0, 0, 0)
         motion, features = np.ones((10, 9)), np.zeros((9, 1))
         return Observation(
-            self.t, face, placement, pose, (False,) * 9, motion, levels, features, take=take
+            self.t, face, placement, pose, (False,) * 9, motion, levels, features, cuts=cuts
         )
 
 
@@ -180,8 +180,8 @@ SCRIPTS = {
 )
 def test_each_transition_happens(state, signal):
     stage, actor, track = reach(state)
-    taken, take = [], track.take
-    track.take = lambda own: (taken.append((track.state, own)), take(own))
+    taken, transition = [], track.transition
+    track.transition = lambda own: (taken.append((track.state, own)), transition(own))
     SCRIPTS[state, signal](stage, actor)
     assert (state, signal) in taken
     assert track.state is TRANSITIONS[state][signal]
@@ -216,7 +216,7 @@ def test_a_still_face_is_only_glanced_at_keeps_little_and_needs_more_proof():
 def test_a_cut_counts_a_take_and_keeps_the_number():
     stage, actor, track = reach(State.TRACKING)
     seeing(Signal.CUT)(stage, actor)
-    assert (track.observation.face, track.observation.take) == (1, 1)
+    assert (track.observation.face, track.observation.cuts) == (1, 1)
 
 
 @pytest.mark.parametrize("jumped", [False, True])
@@ -225,7 +225,7 @@ def test_a_face_that_was_lost_in_a_jump_comes_back_in_a_new_take(jumped):
     actor.has_jumped = jumped
     assert all(track.observation.hidden) and not track.observation.motion.any()
     first_returns(stage, actor)
-    assert stage.faces == [1] and track.observation.take == jumped
+    assert stage.faces == [1] and track.observation.cuts == jumped
     assert not any(track.observation.hidden)
 
 

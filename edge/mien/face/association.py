@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
+from mien.face.box import SAME_FACE, counts_at
 from mien.face.settings import FaceSettings
-from mien.face.spot import SAME_FACE, counts_at
 from mien.face.states import Signal, State
 from mien.face.track import Track
 
@@ -53,17 +53,17 @@ class Places:
         if self._is_settled():
             return
         self._drop_misfits(grey.shape)
-        for track in sorted(self.others, key=lambda track: -track.spot.width):
+        for track in sorted(self.others, key=lambda track: -track.box.width):
             self._seat(track, grey, t)
             self.held = [own for own in self.held if own.state is not State.ENDED]
         if self.settings.prefer == "nearest" and self.held:
-            nearest = max(self.held, key=lambda track: track.spot.width)
-            if nearest.spot.width > NEARER * self.held[0].spot.width:
+            nearest = max(self.held, key=lambda track: track.box.width)
+            if nearest.box.width > NEARER * self.held[0].box.width:
                 self.held.sort(key=lambda track: track is not nearest)
         self.others = [track for track in self.others if not track.has_place]
         if self.wanted_width() == math.inf:
             for track in self.others:
-                track.take(Signal.DROP)
+                track.transition(Signal.DROP)
         self.others = [track for track in self.others if track.state is not State.ENDED]
 
     def _is_settled(self) -> bool:
@@ -77,23 +77,23 @@ class Places:
     def _drop_misfits(self, shape: tuple[int, ...]) -> None:
         """Faces outside the zones, and the later of two tracks that have ended up on one face."""
         for track in self.held[self.settings.max_faces :]:
-            track.take(Signal.DROP)
-        spots = []
+            track.transition(Signal.DROP)
+        boxes = []
         for track in self.held + self.others:
             if track.state in (State.LOST, State.ENDED):
                 continue
-            spot = track.spot
-            is_double = any(spot.distance(other) < SAME_FACE for other in spots)
-            if is_double or not counts_at(spot.centre, shape, self.settings):
+            box = track.box
+            is_double = any(box.distance(other) < SAME_FACE for other in boxes)
+            if is_double or not counts_at(box.centre, shape, self.settings):
                 track.lose_sight()
             else:
-                spots.append(spot)
+                boxes.append(box)
         self.held = [track for track in self.held if track.state is not State.ENDED]
 
     def _seat(self, track: Track, grey: np.ndarray, t: float) -> None:
-        spot, age, is_live = track.spot, t - track.born, track.state is State.WAITING
-        lost = min(self.lost(), key=lambda own: own.spot.distance(spot), default=None)
-        if lost and lost.spot.resembles(spot):
+        box, age, is_live = track.box, t - track.born, track.state is State.WAITING
+        lost = min(self.lost(), key=lambda own: own.box.distance(box), default=None)
+        if lost and lost.box.resembles(box):
             # A sleeper need not prove life again, but a poster behind a passer-by must.
             is_back = track.state is State.CANDIDATE and track.born >= lost.since
             if is_live or (is_back and not lost.was_passing):
@@ -101,22 +101,22 @@ class Places:
             return
         if not is_live or self._yields_to_larger(track, t):
             return
-        has_stopped = spot.distance(track.origin) < PASSING * age
-        if lost and lost.saw_arrive(grey, spot):
+        has_stopped = box.distance(track.origin) < PASSING * age
+        if lost and lost.saw_arrive(grey, box):
             # One face vanished as another appeared: it moved abruptly, or the picture was cut.
             if not has_stopped:
                 return
-            if lost.spot.resembles(spot, WITHIN_REACH):
+            if lost.box.resembles(box, WITHIN_REACH):
                 lost.resume(track)
                 return
             weakest = lost
         else:
             weakest = min(self.held, key=self._width_to_displace, default=track)
             is_rival = age > RIVAL_TIME and has_stopped and weakest.state is not State.LOST
-            if self.free <= 0 and not (is_rival and spot.width > self._width_to_displace(weakest)):
+            if self.free <= 0 and not (is_rival and box.width > self._width_to_displace(weakest)):
                 return
         if self.free <= 0:
-            weakest.take(Signal.DROP)
+            weakest.transition(Signal.DROP)
         track.place(next(self._numbers), grey)
         self.held.append(track)
 
@@ -125,11 +125,11 @@ class Places:
         return any(
             other.state is State.CANDIDATE
             and t - other.born < PROOF_TIME
-            and other.spot.width > track.spot.width
+            and other.box.width > track.box.width
             for other in self.others
         )
 
     def _width_to_displace(self, track: Track) -> float:
         if track.state is State.LOST or track.is_dormant:
             return 0.0
-        return NEARER * track.spot.width if self.settings.prefer == "nearest" else math.inf
+        return NEARER * track.box.width if self.settings.prefer == "nearest" else math.inf

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from mien.face import change, geometry
+from mien.face.box import Box
 from mien.face.network import cut, similarity
-from mien.face.spot import Spot
 
 COLUMNS, ROWS, TILE = 12, 9, 24  # a grid of tiles over the frame, at the face's scale
 HEAD, NEARBY = 1.0, 1.8  # face widths from its centre
@@ -19,7 +19,7 @@ _BESIDE = np.hypot(_TICKS, _TICKS[:, None]) > HEAD
 
 
 class Background:
-    def __init__(self, grey: np.ndarray, face: Spot) -> None:
+    def __init__(self, grey: np.ndarray, face: Box) -> None:
         height, width = grey.shape
         x, y = np.meshgrid(
             (np.arange(COLUMNS) + 0.5) * width // COLUMNS, (np.arange(ROWS) + 0.5) * height // ROWS

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from mien.face.spot import Spot
+from mien.face.box import Box
 
 CELLS = 64  # along the frame's longer side
 FEWEST_CELLS = 2  # fewer changed ones are noise
@@ -39,10 +39,10 @@ def changed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return np.asarray(difference > min(max(noise, LEAST_CHANGE), SURE_CHANGE))
 
 
-def is_new_at(before: np.ndarray, grey: np.ndarray, spot: Spot) -> bool:
-    """Whether most of the face at `spot` has changed since the thumbnail `before`."""
+def is_new_at(before: np.ndarray, grey: np.ndarray, box: Box) -> bool:
+    """Whether most of the face at `box` has changed since the thumbnail `before`."""
     after = thumbnail(grey)
     if after.shape != before.shape:
         return True
-    cells = changed(before, after)[abs(cell_centres(grey.shape) - spot.centre) < spot.width / 2]
+    cells = changed(before, after)[abs(cell_centres(grey.shape) - box.centre) < box.width / 2]
     return 2 * int(cells.sum()) >= cells.size

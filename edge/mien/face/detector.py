@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.face import geometry
+from mien.face.box import Box
 from mien.face.network import Network, probability, similarity
-from mien.face.spot import Spot
 
 SIDE = 128
 MIN_LOGIT = -0.5  # lenient, since the mesh has the last word
@@ -26,8 +26,8 @@ class Window(NamedTuple):
     side: float
 
 
-def surroundings(spot: Spot) -> Window:
-    return Window(spot.centre.real, spot.centre.imag, SURROUNDINGS * spot.width)
+def surroundings(box: Box) -> Window:
+    return Window(box.centre.real, box.centre.imag, SURROUNDINGS * box.width)
 
 
 class Detection(NamedTuple):

@@ -14,12 +14,12 @@ import numpy as np
 
 from mien.face import geometry
 from mien.face._step import Step
+from mien.face.box import Box
 from mien.face.detector import Detector, surroundings
 from mien.face.encoder import Encoder, Reading
 from mien.face.mesh import Mesh
 from mien.face.observation import Observation
 from mien.face.settings import FaceSettings
-from mien.face.spot import Spot
 from mien.face.states import Signal
 from mien.face.tracker import Tracker
 
@@ -86,7 +86,7 @@ class Follower:
         self._clear_at = t
         return Signal.CLEAR
 
-    def observe(self, face: int, take: int) -> Observation:
+    def observe(self, face: int, cuts: int) -> Observation:
         tracker, reading, step = self.tracker, self.reading, self.step
         return Observation(
             self._t,
@@ -99,7 +99,7 @@ class Follower:
             reading.features,
             tracker.travel.copy(),
             reading.coverage,
-            take,
+            cuts,
             step.knows_pose,
         )
 
@@ -138,9 +138,9 @@ class Follower:
 
     def _look_again(self, grey: np.ndarray) -> bool:
         """The mesh takes a piece of a face for a whole one, so another network must agree."""
-        here, spot = self.tracker.placement, Spot.of(self.tracker.placement)
-        found = (own.placement for own in self._detector.detect(grey, surroundings(spot)))
-        start = next((own for own in found if Spot.of(own).distance(spot) < NEARBY), here)
+        here, box = self.tracker.placement, Box.of(self.tracker.placement)
+        found = (own.placement for own in self._detector.detect(grey, surroundings(box)))
+        start = next((own for own in found if Box.of(own).distance(box) < NEARBY), here)
         return self._ask_mesh(grey, start) and (self.is_sure or start is not here)
 
     def _ask_mesh(self, grey: np.ndarray, start: np.ndarray) -> bool:

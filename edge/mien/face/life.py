@@ -14,10 +14,10 @@ import numpy as np
 
 from mien.face import geometry
 from mien.face.background import Background
+from mien.face.box import Box
 from mien.face.encoder import Encoder, Reading
 from mien.face.follower import FACE
 from mien.face.network import cut
-from mien.face.spot import Spot
 from mien.face.states import Signal
 from mien.face.tracker import Tracker
 
@@ -85,7 +85,7 @@ class LifeWatch:
         self._view, self._brightness = self._look(grey)
         self._face = self._last_face = _inner(self._view).astype(np.float32)
         self._sharpness, self._flicker = _sharpness(self._face), 0.0
-        self._background = Background(grey, Spot.of(self._placement))
+        self._background = Background(grey, Box.of(self._placement))
 
     def _look(self, grey: np.ndarray) -> tuple[np.ndarray, float]:
         """The view without its light, 0 where it is clipped, and its brightness."""

@@ -42,8 +42,8 @@ class Observation:
     travel: np.ndarray = field(default_factory=lambda: np.zeros((9, 9)))
     # The share of each region that is covered, also where that is too little to hide it.
     coverage: Sequence[float] = (0.0,) * len(REGIONS)
-    # Counts the cuts in a visit. What was learned of the face before one may not hold after it.
-    take: int = 0
+    # So far in this visit. What was learned of the face before one may not hold after it.
+    cuts: int = 0
     # False in profile, where `pose` says only which way the head is turned, and at least how far.
     knows_pose: bool = True
     # With a visit's first observation: those made before the face proved live, oldest first.

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mien.face.association import Places
+from mien.face.box import SAME_FACE, Box, counts_at
 from mien.face.detector import Detector
 from mien.face.encoder import Encoder
 from mien.face.follower import Follower, Networks
@@ -16,7 +17,6 @@ from mien.face.mesh import Mesh
 from mien.face.observation import Observation
 from mien.face.search import Search
 from mien.face.settings import FaceSettings
-from mien.face.spot import SAME_FACE, Spot, counts_at
 from mien.face.states import Signal, State
 from mien.face.track import Track
 from mien.face.tracker import Tracker
@@ -96,21 +96,21 @@ class Scene:
                 search.note_false_alarm()
 
     def _detect(self, search: Search, grey: np.ndarray, t: float) -> None:
-        lost = [track.spot for track in self._places.lost()]
+        lost = [track.box for track in self._places.lost()]
         # A followed face keeps the picture moving, so company is looked for at leisure.
         at_leisure = self.economy or bool(self._places.held and not lost)
         window = search.next_window(grey, t, lost, at_leisure)
         if window is None:
             return
         placements = [found.placement for found in self._networks.detector.detect(grey, window)]
-        wanted = [own for own in placements if self._is_wanted(Spot.of(own), slack=1.2)]
+        wanted = [own for own in placements if self._is_wanted(Box.of(own), slack=1.2)]
         # On a wall of photographs, the face that has just come goes first; then the largest.
-        wanted.sort(key=lambda own: (search.is_stirring(spot := Spot.of(own), t), spot.width))
+        wanted.sort(key=lambda own: (search.is_stirring(box := Box.of(own), t), box.width))
         self._detections = wanted[::-1][:MAX_OTHERS]
 
     def _confirm(self, grey: np.ndarray, t: float, placement: np.ndarray) -> bool:
         fit, places = self._networks.mesh.measure(grey, placement), self._places
-        if fit.score < SURE or not self._is_wanted(Spot.of(fit.placement)):
+        if fit.score < SURE or not self._is_wanted(Box.of(fit.placement)):
             return False
         follower = Follower(self._networks, places.settings, grey, t, fit.placement)
         watch = None
@@ -118,19 +118,18 @@ class Scene:
             watch = LifeWatch(self._probe, self._networks.encoder, follower.tracker, grey, t)
         if len(places.others) >= MAX_OTHERS:
             oldest = min(places.others, key=lambda own: (own.state is not State.STILL, own.born))
-            oldest.take(Signal.DROP)
+            oldest.transition(Signal.DROP)
         places.others.append(Track(follower, watch, t))
         return True
 
-    def _is_wanted(self, spot: Spot, slack: float = 1.0) -> bool:
+    def _is_wanted(self, box: Box, slack: float = 1.0) -> bool:
         """`slack` allows for a rough width."""
         places = self._places
         return (
-            slack * spot.width >= max(MIN_WIDTH, places.wanted_width())
-            and counts_at(spot.centre, self._shape, places.settings)
+            slack * box.width >= max(MIN_WIDTH, places.wanted_width())
+            and counts_at(box.centre, self._shape, places.settings)
             and not any(
-                track.state not in (State.LOST, State.ENDED)
-                and track.spot.distance(spot) < SAME_FACE
+                track.state not in (State.LOST, State.ENDED) and track.box.distance(box) < SAME_FACE
                 for track in places.held + places.others
             )
         )

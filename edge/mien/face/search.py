@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mien.face import change
+from mien.face.box import Box
 from mien.face.detector import Window, surroundings
-from mien.face.spot import Spot
 
 FINEST_SIDE = 320  # pixels; the detector is sure of a 60 px face in a window of this size
 MAX_LEVEL_RATIO = 2.2  # from one size of window to the next
@@ -101,7 +101,7 @@ class Search:
         self._lost_look = -math.inf
 
     def next_window(
-        self, grey: np.ndarray, t: float, lost: Sequence[Spot] = (), at_leisure: bool = False
+        self, grey: np.ndarray, t: float, lost: Sequence[Box] = (), at_leisure: bool = False
     ) -> Window | None:
         """Where to look in this frame, if anywhere. `lost` is where faces were last seen."""
         pace = 1 + at_leisure
@@ -126,9 +126,9 @@ class Search:
         """The mesh that turned a detection down cost as much as a look."""
         self._moving.borrow()
 
-    def is_stirring(self, spot: Spot, t: float) -> bool:
-        """Whether the middle of the face at `spot` has changed in the last second."""
-        middle = abs(self._cells - spot.centre) < spot.width / 3
+    def is_stirring(self, box: Box, t: float) -> bool:
+        """Whether the middle of the face at `box` has changed in the last second."""
+        middle = abs(self._cells - box.centre) < box.width / 3
         return bool((self._cell_changed_at[middle] > t - 1).any())
 
     def _gate(self, grey: np.ndarray, t: float) -> None:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.face import change
+from mien.face.box import Box
 from mien.face.follower import Follower
 from mien.face.life import LifeWatch
 from mien.face.observation import Observation
-from mien.face.spot import Spot
 from mien.face.states import TRANSITIONS, Signal, State
 
 # Seconds in a state before it times out.
@@ -30,7 +30,7 @@ STIR, BLINK = 0.05, 0.2  # face widths, and eye closure from one reading to the 
 
 class Snapshot(NamedTuple):
     t: float
-    spot: Spot
+    box: Box
     thumbnail: np.ndarray
 
 
@@ -42,7 +42,7 @@ class Track:
         self.follower = follower
         self.observation = follower.observe(0, 0)
         self.born = self.since = self._t = self._checked_at = self._stirred_at = t
-        self.origin = self._stirred_spot = self.spot
+        self.origin = self._stirred_box = self.box
         self._watch = watch
         self._earlier = deque([self.observation])
         # The older of the two is from before any cut that the follower was slow to notice.
@@ -53,9 +53,9 @@ class Track:
         return self.observation.face > 0
 
     @property
-    def spot(self) -> Spot:
+    def box(self) -> Box:
         """Where the face is, or was last seen."""
-        return Spot.of(self.observation.placement)
+        return Box.of(self.observation.placement)
 
     @property
     def is_dormant(self) -> bool:
@@ -63,7 +63,7 @@ class Track:
 
     @property
     def was_passing(self) -> bool:
-        return not self._snapshots[0].spot.resembles(self.spot)
+        return not self._snapshots[0].box.resembles(self.box)
 
     def update(self, grey: np.ndarray, t: float, economy: bool) -> None:
         if self.state is State.STILL:
@@ -80,20 +80,20 @@ class Track:
         if self.state is State.LOST:
             self.observation = _out_of_sight(self.observation, t)
         if self.state in TIMEOUTS and t - self.since > self._timeout():
-            self.take(Signal.TIMEOUT)
+            self.transition(Signal.TIMEOUT)
 
-    def take(self, signal: Signal) -> None:
+    def transition(self, signal: Signal) -> None:
         state = TRANSITIONS[self.state].get(signal)
         if state is not None:
             self.state, self.since = state, self._t
 
     def lose_sight(self) -> None:
-        self.take(Signal.NO_FACE if self.has_place else Signal.DROP)
+        self.transition(Signal.NO_FACE if self.has_place else Signal.DROP)
         self.observation = _out_of_sight(self.observation, self._t)
 
     def place(self, face: int, grey: np.ndarray) -> None:
         """Begin a visit, which is handed all that was seen while the face waited."""
-        self.take(Signal.PLACE)
+        self.transition(Signal.PLACE)
         *earlier, now = (replace(seen, face=face) for seen in self._earlier)
         self.observation, self._watch = replace(now, earlier=earlier), None
         self._earlier.clear()
@@ -103,21 +103,21 @@ class Track:
         """Go on as the face that another track has found."""
         last, is_cut = self.observation, self.follower.has_jumped
         self.follower = found.follower
-        self.observation = self.follower.observe(last.face, last.take + is_cut)
-        self.take(Signal.FOUND)
-        found.take(Signal.DROP)
+        self.observation = self.follower.observe(last.face, last.cuts + is_cut)
+        self.transition(Signal.FOUND)
+        found.transition(Signal.DROP)
 
-    def saw_arrive(self, grey: np.ndarray, spot: Spot) -> bool:
-        """Whether the face at `spot` is new there since this one was last seen: no bystander."""
-        return change.is_new_at(self._snapshots[0].thumbnail, grey, spot)
+    def saw_arrive(self, grey: np.ndarray, box: Box) -> bool:
+        """Whether the face at `box` is new there since this one was last seen: no bystander."""
+        return change.is_new_at(self._snapshots[0].thumbnail, grey, box)
 
     def _follow(self, grey: np.ndarray, economy: bool) -> None:
         last, signal = self.observation, self.follower.update(grey, self._t, economy)
-        self.take(signal)
+        self.transition(signal)
         if signal is Signal.NO_FACE:
             return
         now = self.observation = self.follower.observe(
-            last.face, last.take + (signal is Signal.CUT)
+            last.face, last.cuts + (signal is Signal.CUT)
         )
         if not last.face:
             self._keep(now)
@@ -136,7 +136,7 @@ class Track:
         self._checked_at = self._t
         signal = self._watch.check(grey, self._t, 1 if is_new else CAUTION)
         if signal:
-            self.take(signal)
+            self.transition(signal)
 
     def _keep(self, observation: Observation) -> None:
         self._earlier.append(observation)
@@ -149,10 +149,10 @@ class Track:
         return TIMEOUTS[self.state]
 
     def _take_snapshot(self, grey: np.ndarray) -> None:
-        spot = self.spot
-        self._snapshots.append(Snapshot(self._t, spot, change.thumbnail(grey)))
-        if spot.distance(self._stirred_spot) > STIR:
-            self._stirred_at, self._stirred_spot = self._t, spot
+        box = self.box
+        self._snapshots.append(Snapshot(self._t, box, change.thumbnail(grey)))
+        if box.distance(self._stirred_box) > STIR:
+            self._stirred_at, self._stirred_box = self._t, box
 
 
 def _out_of_sight(last: Observation, t: float) -> Observation:

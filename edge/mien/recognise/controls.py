@@ -28,7 +28,7 @@ class Controls:
         self._yardstick = yardstick
         self._moves: MoveRecogniser | None = None
         self._gestures = GestureRecogniser(tuning.gestures, self.switches, first)
-        self._start_take(first)
+        self._start_afresh(first)
         self.retune(tuning, moves)
 
     def retune(self, tuning: Tuning, moves: Sequence[Move] = ()) -> None:
@@ -45,10 +45,10 @@ class Controls:
 
     def update(self, observation: Observation, smiling: bool = False) -> list[Finding]:
         last, findings = self._last, []
-        if last is not None and observation.take != last.take:
+        if last is not None and observation.cuts != last.cuts:
             findings = self.switches.release()
             self._gestures.restart(observation)
-            self._start_take(observation)
+            self._start_afresh(observation)
         self._last = observation
         self._gestures.update(observation, self.talking.level)
         if (
@@ -84,7 +84,7 @@ class Controls:
             **self._levels,
         }
 
-    def _start_take(self, first: Observation) -> None:
+    def _start_afresh(self, first: Observation) -> None:
         self._last: Observation | None = None
         self._levels: dict[str, float | None] | None = None  # the signals of this reading
         self.talking = Talking()

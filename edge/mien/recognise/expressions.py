@@ -55,7 +55,7 @@ class ExpressionRecogniser:
     def update(self, observation: Observation, talking: float = 0.0) -> list[Finding]:
         last, t = self._judged or observation, observation.t
         dt = t - last.t
-        if observation.take != last.take:
+        if observation.cuts != last.cuts:
             self._rest, self._states = None, RegionStates(self._classifier.fade)
         elif observation.hidden != last.hidden:
             self._steady_from = t + SETTLING

@@ -16,7 +16,7 @@ TALK_PACE = 0.25
 
 
 def pace_in(talking: float) -> float:
-    """How much time counts towards an expression, or a hold of the brows, mouth or a taught move."""
+    """The share of time that counts towards an expression, or a hold of a part of the face."""
     return 1 - (1 - TALK_PACE) * talking
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import json
 import re
 import unicodedata
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mien.errors import MienError
+from mien.settings.reader import read_text
 
 MAX_BYTES = 100 << 20  # about half a million events
 DELIMITERS = ",;\t|"
@@ -37,7 +37,7 @@ class Table(NamedTuple):
 
 def read_expected(path: Path) -> Table:
     """Raises MienError, naming the line, for whatever cannot be understood."""
-    text = _read_text(path)
+    text = read_text(path, MAX_BYTES, "a table of events", "CSV UTF-8")
     rows, columns = [], set[str]()
     try:
         records = _json_records if text.lstrip().startswith("{") else _csv_records
@@ -50,19 +50,6 @@ def read_expected(path: Path) -> Table:
     if "start" in columns:
         return Table(rows, "episodes")
     return Table(rows, "events" if "seq" in columns or not columns else "typed")
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise MienError(f"{path}: over {MAX_BYTES >> 20} MB; is this a table of events?")
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except OSError as error:
-        raise MienError(f"{path}: cannot be read: {error.strerror}; check the path") from None
-    except UnicodeDecodeError:
-        raise MienError(f'{path}: not UTF-8 text; save it again as "CSV UTF-8"') from None
 
 
 def _json_records(text: str) -> Iterator[tuple[int, dict[str, str]]]:

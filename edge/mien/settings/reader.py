@@ -49,18 +49,22 @@ def read(path: Path, root: type[Section], hints: Mapping[str, str]) -> Section:
         raise MienError(f"{path}: {error}") from None
 
 
-def read_text(path: Path) -> str:
+def read_text(
+    path: Path, most: int = MAX_BYTES, what: str = "the settings file", form: str = "UTF-8"
+) -> str:
+    """A file that someone typed or saved, of at `most` so many bytes."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise MienError(f"{path}: over {MAX_BYTES // 1024} KB; is this the settings file?")
+            data = file.read(most + 1)
+        if len(data) > most:
+            size = f"{most >> 20} MB" if most >> 20 else f"{most >> 10} KB"
+            raise MienError(f"{path}: over {size}; is this {what}?")
         # Notepad's UTF-8 and UTF-16 alike, with any line ends.
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise MienError(f"{path}: cannot be read: {error.strerror}; check the path") from None
     except UnicodeDecodeError:
-        raise MienError(f"{path}: not UTF-8 text; save it again with the UTF-8 encoding") from None
+        raise MienError(f"{path}: not UTF-8 text; save it again as {form}") from None
 
 
 def _explain_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:

@@ -9,28 +9,28 @@ import numpy as np
 from mien.face import geometry
 from mien.face.settings import FaceSettings, Zones
 
-SAME_FACE = 0.5  # face widths between two spots
+SAME_FACE = 0.5  # face widths between two boxes
 SAME_SIZE = 1.6  # the larger width over the smaller
 _MIDDLE = float(geometry.CENTRE[0])
 
 
-class Spot(NamedTuple):
-    """In frame pixels."""
+class Box(NamedTuple):
+    """An upright square round a face, in frame pixels."""
 
     centre: complex  # x + iy
     width: float
 
     @classmethod
-    def of(cls, placement: np.ndarray) -> Spot:
+    def of(cls, placement: np.ndarray) -> Box:
         (a, b, x), (c, d, y) = placement.tolist()
         centre = complex(x + (a + b) * _MIDDLE, y + (c + d) * _MIDDLE)
         return cls(centre, geometry.face_width(placement))
 
-    def distance(self, other: Spot) -> float:
+    def distance(self, other: Box) -> float:
         """In widths of the larger face."""
         return abs(self.centre - other.centre) / max(self.width, other.width, 1.0)
 
-    def resembles(self, other: Spot, reach: float = SAME_FACE) -> bool:
+    def resembles(self, other: Box, reach: float = SAME_FACE) -> bool:
         """Of much the same size, and within `reach` face widths."""
         smaller, larger = sorted((self.width, other.width))
         return larger < SAME_SIZE * smaller and self.distance(other) < reach
