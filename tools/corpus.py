@@ -120,7 +120,7 @@ def photographs(data: Path) -> Iterator[tuple[Photograph, np.ndarray]]:
         for row in csv.DictReader(index):
             number = int(Path(row["file"]).stem)
             picture = _decode(archives[row["archive"]].read(row["file"]), cv2.IMREAD_GRAYSCALE)
-            padded = cv2.copyMakeBorder(picture, *[PAD] * 4, cv2.BORDER_REPLICATE)
+            padded = cv2.copyMakeBorder(picture, PAD, PAD, PAD, PAD, cv2.BORDER_REPLICATE)
             yield Photograph(number, row["archive"], row["age"], row["race"]), padded
 
 

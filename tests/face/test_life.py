@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 from mien import assets
+from mien.face.encoder import Encoder
+from mien.face.levels import Levels
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
+from mien.face.shape_change import ShapeChange
 from mien.source.frame import Frame
 from tests.support.stage import performance, staged, wall
 from tools.evaluation import liveness, moves
@@ -92,6 +95,36 @@ def test_a_real_face_is_live_at_once_and_hands_on_its_first_frame(backwards):
     updates = (scene.update(image, k / 30) for k, image in enumerate(images))
     (first,) = next(itertools.dropwhile(lambda seen: not seen, updates))
     assert first.t <= 0.5 and first.earlier[0].t == 0
+
+
+@pytest.mark.parametrize("smile", [0.0, 0.5])
+def test_a_smile_that_only_the_encoder_can_see_is_a_sign_of_life(smile, monkeypatch):
+    picture, read_patch, clock = poster(), Encoder.read, [0.0]
+
+    def picture_at(t):
+        clock[0] = t
+        return picture
+
+    def read_with_smile(encoder, patch):
+        level = smile * (clock[0] > 0.5)
+        return read_patch(encoder, patch)._replace(levels=Levels(0, 0, 0, 0, 0, level, level))
+
+    monkeypatch.setattr(Encoder, "read", read_with_smile)
+    assert (time_to_live(picture_at, 2) < 1.3) == bool(smile)
+
+
+@pytest.mark.parametrize(
+    ("brightness", "contrast", "cover"), [(125, 20, 0), (100, 15, 0), (100, 20, 0.5)]
+)
+def test_a_smile_that_comes_with_new_light_focus_or_cover_is_none(brightness, contrast, cover):
+    def shown(brightness, contrast, cover):
+        change, rest = ShapeChange(100, 20), Encoder().read(np.zeros((96, 96), np.uint8))
+        for smile, conditions, covered in [(0, (100, 20), 0), (1, (brightness, contrast), cover)]:
+            for _ in range(5):
+                levels = Levels(0, 0, 0, 0, 0, smile, smile)
+                yield change.is_shown(rest._replace(levels=levels, coverage=[covered]), *conditions)
+
+    assert any(shown(100, 20, 0)) and not any(shown(brightness, contrast, cover))
 
 
 def test_a_masked_face_that_turns_a_little_is_live_within_half_a_second():

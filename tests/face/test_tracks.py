@@ -22,14 +22,14 @@ class Actor:
     def __init__(self, t, x, width, life):
         self.t, self.x, self.width, self.life = t, x, width, life
         self.sight, self.speed, self.yaw, self.closure = Signal.CLEAR, 0.0, 0.0, 0.0
-        self.has_jumped, self.cautions, self.updates = False, [], 0
+        self.has_jumped, self.cautions, self.updates, self.reading = False, [], 0, None
 
     def update(self, grey, t, economy):
         self.x += self.speed * (t - self.t)
         self.t, self.updates = t, self.updates + 1
         return self.sight
 
-    def check(self, grey, t, caution):
+    def check(self, grey, t, caution, reading):
         self.cautions.append(caution)
         return self.life
 

@@ -52,7 +52,7 @@ def _side_by_side(
     settings: Path, clip: Path, frames: list[Frame], peer: race.Peer
 ) -> tuple[float, float, float]:
     """Our milliseconds a frame, our peak megabytes, and the Landmarker's milliseconds."""
-    command = [sys.executable, "-m", "mien", "run", "--config", settings, "--source", clip]
+    command = [sys.executable, "-m", "mien", "run", f"--config={settings}", f"--source={clip}"]
     own_state = os.environ | {"XDG_STATE_HOME": str(settings.parent)}
     with (
         race.start("landmarker", peer) as landmarker,

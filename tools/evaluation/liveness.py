@@ -6,6 +6,7 @@ import argparse
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -36,7 +37,7 @@ def lights(picture: np.ndarray, _: np.ndarray, rng: np.random.Generator) -> Call
         turn, phase = divmod(t, 1.6)
         k = int(turn) % len(slopes)
         gain = night if phase < 0.4 else 1 + 0.9 * math.exp((0.4 - phase) / 0.25)
-        toned = cv2.LUT(picture, np.float32(255 * np.linspace(0, 1, 256) ** gammas[k]))
+        toned = cv2.LUT(picture, (255 * np.linspace(0, 1, 256) ** gammas[k]).astype(np.float32))
         return toned * (gain * (1 + slopes[k] * ramp))
 
     return at
@@ -46,7 +47,7 @@ def passer_by(picture: np.ndarray, centre: np.ndarray, rng: np.random.Generator)
     """A patterned coat crosses the poster, or only its lower part, behind its own shadow."""
     height, width = picture.shape
     pattern = rng.normal(rng.uniform(40, 200), rng.uniform(5, 50), (height // 12, width // 12))
-    coat = cv2.resize(np.float32(pattern), (width, height), interpolation=cv2.INTER_CUBIC)
+    coat = cv2.resize(pattern.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
     speed, half, top = rng.uniform(60, 400), rng.uniform(25, 110), rng.choice([0, centre[1]])
     columns, below = np.arange(width, dtype=np.float32), np.arange(height)[:, None] > top
 
@@ -142,9 +143,7 @@ def posters(data: Path, count: int) -> Iterator[Callable[[np.ndarray], np.ndarra
     for recording, width in zip(itertools.cycle(corpus.portraits(data)[::3]), widths):
         portrait = next(read(recording.path)).image
         points = find_mesh(portrait, *networks)
-        yield lambda centre, face=(portrait, points), width=width: pasted(  # type: ignore[misc]
-            room, *face, centre, width
-        )
+        yield partial(pasted, room, portrait, points, width=width)
 
 
 def pictures(data: Path, scene: Scene, count: int) -> Iterator[str]:

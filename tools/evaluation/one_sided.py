@@ -76,7 +76,7 @@ def _compose(
         index = int(np.argmax(stretch >= goal - 1e-9))
         back = geometry.compose(home, cv2.invertAffineTransform(fits[index].placement()))
         moved = cv2.warpAffine(pictures[index], back, rest.shape[::-1])
-        stages.append(np.uint8(share * moved + (1 - share) * rest))
+        stages.append((share * moved + (1 - share) * rest).astype(np.uint8))
     return Half(part, recording, meshes[0], stages)
 
 
@@ -94,5 +94,6 @@ def perform(half: Half, rng: np.random.Generator, elsewhere: bool) -> list[Frame
     if elsewhere:
         slope = np.linspace(-1, 1, images[0].shape[1]) * rng.uniform(-1.2, 1.2)
         gain, gamma = rng.uniform(0.4, 1.1) * np.exp(slope), rng.uniform(0.7, 1.4)
-        images = [np.uint8(np.minimum((image / 255) ** gamma * gain, 1) * 255) for image in images]
+        lit = (np.minimum((image / 255) ** gamma * gain, 1) * 255 for image in images)
+        images = [image.astype(np.uint8) for image in lit]
     return [Frame(image, index / FPS) for index, image in enumerate(images)]

@@ -70,7 +70,7 @@ class Score:
         medians = [f"{kind} {np.median(times):.2f}" for kind, times in self.latencies.items()]
         yield f"median seconds from the start of the move: {', '.join(sorted(medians))}"
         yield f"false gestures: {dict(self.false)}"
-        yaw, pitch, roll = np.mean(self.pose_errors, axis=0)
+        yaw, pitch, roll = np.nanmean(self.pose_errors, axis=0)
         yield f"mean pose error: yaw {yaw:.1f}, pitch {pitch:.1f}, roll {roll:.1f} degrees"
         yield f"frames with a pose: {share(len(self.pose_errors), self.frames)}"
         yield f"visits: {self.visits} in {self.clips} clips"

@@ -30,7 +30,7 @@ def _number(row: dict[str, str]) -> str:
 def _bouts(trace: list[dict[str, str]]) -> list[list[dict[str, str]]]:
     """The trace, cut halfway between its bouts."""
     marked = np.flatnonzero([bool(row["bout"]) for row in trace])
-    cuts = [(a + b) // 2 for a, b in itertools.pairwise(marked) if b > a + 1]
+    cuts = [int(a + b) // 2 for a, b in itertools.pairwise(marked) if b > a + 1]
     return [trace[start:end] for start, end in itertools.pairwise([0, *cuts, len(trace)])]
 
 

@@ -185,7 +185,7 @@ class Camera:
         self._noise = float(rng.uniform(0, 1) ** 2 * (2 + self._exposure / 35))
         self._bands = float(rng.choice([0, 0, 0, rng.uniform(0.03, 0.16)]))  # of a flickering lamp
         self._band_rate = float(rng.uniform(0.03, 0.2))
-        self._quality = int(rng.choice([0, 0, rng.integers(30, 85)]))
+        self._quality = int(rng.choice([0, 0, int(rng.integers(30, 85))]))
         if good:
             self._exposure, self._glare, self._quality = rng.uniform(70, 150), 0.0, 0
             self._blur, self._noise = self._blur / 2, self._noise / 3

@@ -185,7 +185,7 @@ class Films:
         other, measured = others[rng.integers(len(others))], clip.frames["measures"]
         wanted, start = 0.35 + clip.strength, 0
         if clip.recording.collection in ("talk", "speech"):  # it may be met at any moment
-            start = rng.integers(len(measured))
+            start = int(rng.integers(len(measured)))
             oddness = abs(measured - measured.mean(0)) / (measured.std(0) + 1e-4)
             wanted = oddness.sum(axis=(1, 2)).astype(float) ** 2
         wanted = wanted * (1 + (measures.closure(measured) > SHUT))

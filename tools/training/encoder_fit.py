@@ -74,7 +74,7 @@ class Student(nn.Module):
         truth = (field(samples, "measures").transpose(0, 1) - self.mean) / self.spread
         levels = torch.from_numpy(measures.levels(samples["measures"]))
         level_miss = out.levels - (levels - self.level_mean) / self.level_spread
-        misses = {
+        misses: dict[str, tuple[Tensor, Tensor, Tensor | int]] = {
             "measures": (self.net.readout(out.features) - truth, visible, 2 * self.taught[:, None]),
             "levels": (level_miss.T[..., None], visible[self.level_regions], 3),
         }

@@ -59,7 +59,7 @@ def save_encoder(student: Student, folder: Path) -> None:
 
 def save_classifier(projection: Projection, belief: BeliefNet, folder: Path) -> None:
     potentials = Potentials(*(tensor.detach().numpy() for tensor in belief.potentials()))
-    arrays = {"format": runtime.MODEL_FORMAT, "fade": FADE}
+    arrays: dict[str, object] = {"format": runtime.MODEL_FORMAT, "fade": FADE}
     arrays |= {**projection.arrays(), **potentials._asdict()}
     np.savez(folder / runtime.PARAMETERS, **arrays)  # type: ignore[arg-type]
     onnx.save(export.graph(FACE, potentials), folder / runtime.CLASSIFIER)

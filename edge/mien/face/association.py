@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from mien.face.box import SAME_FACE, counts_at
+from mien.face.box import SAME_FACE, Box, counts_at
 from mien.face.settings import FaceSettings
 from mien.face.states import Signal, State
 from mien.face.track import Track
@@ -78,7 +78,7 @@ class Places:
         """Faces outside the zones, and the later of two tracks that have ended up on one face."""
         for track in self.held[self.settings.max_faces :]:
             track.transition(Signal.DROP)
-        boxes = []
+        boxes: list[Box] = []
         for track in self.held + self.others:
             if track.state in (State.LOST, State.ENDED):
                 continue

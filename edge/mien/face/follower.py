@@ -43,6 +43,8 @@ class Networks(NamedTuple):
 
 
 class Follower:
+    step: Step
+
     def __init__(
         self,
         networks: Networks,

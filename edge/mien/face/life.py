@@ -18,6 +18,7 @@ from mien.face.box import Box
 from mien.face.encoder import Encoder, Reading
 from mien.face.follower import FACE
 from mien.face.network import cut
+from mien.face.shape_change import ShapeChange
 from mien.face.states import Signal
 from mien.face.tracker import Tracker
 
@@ -55,15 +56,18 @@ class LifeWatch:
         self, probe: Tracker, encoder: Encoder, tracker: Tracker, grey: np.ndarray, t: float
     ) -> None:
         self._probe, self._encoder, self._tracker = probe, encoder, tracker
-        self._signs = 0.0
         self._remember(grey, t)
+        self._signs, self._shape_change = 0.0, ShapeChange(self._brightness, _contrast(self._view))
 
-    def check(self, grey: np.ndarray, t: float, caution: float) -> Signal | None:
+    def check(self, grey: np.ndarray, t: float, caution: float, reading: Reading) -> Signal | None:
         """LIFE once there are enough signs, None if all is as it was, and else CHANGE.
 
-        `caution` multiplies the motion that is needed.
+        `caution` multiplies the motion that is needed. `reading` is the follower's latest.
         """
-        verdict = self._judge(grey, caution)
+        view, brightness = self._look(grey)
+        if self._shape_change.is_shown(reading, brightness, _contrast(view)):
+            return Signal.LIFE
+        verdict = self._judge(grey, view, brightness, caution)
         if verdict is Verdict.SIGN:
             if weight := self._weigh_sign(grey):
                 self._signs += weight
@@ -91,10 +95,14 @@ class LifeWatch:
         """The view without its light, 0 where it is clipped, and its brightness."""
         view = cut(grey, self._to_frame, geometry.PATCH + 2 * MARGIN)
         even = cv2.divide(cv2.GaussianBlur(view, (3, 3), 0), cv2.blur(view, (13, 13)), scale=128)
-        return even & cv2.inRange(view, np.array(3), np.array(250)), cv2.mean(view)[0] + 1
+        return cv2.bitwise_and(even, cv2.inRange(view, np.array(3), np.array(250))), cv2.mean(view)[
+            0
+        ] + 1
 
-    def _judge(self, grey: np.ndarray, caution: float) -> Verdict:
-        probe, (view, brightness) = self._probe, self._look(grey)
+    def _judge(
+        self, grey: np.ndarray, view: np.ndarray, brightness: float, caution: float
+    ) -> Verdict:
+        probe = self._probe
         probe.place(self._view, _HOME, restart=True)
         probe.track(view, 1)
         face = probe.patch[_INNER].astype(np.float32)  # with the head's motion undone
@@ -162,6 +170,11 @@ class LifeWatch:
 
 def _inner(view: np.ndarray) -> np.ndarray:
     return view[MARGIN:, MARGIN:][_INNER]
+
+
+def _contrast(view: np.ndarray) -> float:
+    """Of the brows and eyes."""
+    return cv2.meanStdDev(_inner(view)[: 2 * BLOCK])[1].item() + 1
 
 
 def _means(plane: np.ndarray) -> np.ndarray:

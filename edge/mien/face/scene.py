@@ -33,6 +33,8 @@ HURRY = 0.5  # seconds
 class Scene:
     """Set `economy` to read and search half as often."""
 
+    _search: Search | None
+
     def __init__(self, settings: FaceSettings, model: Path | None = None) -> None:
         self.economy = False
         encoder = Encoder(model)  # first, so that a wrong model is refused before any download
@@ -52,7 +54,7 @@ class Scene:
         """Forget every face. The next frame is searched as a source's first."""
         self._places.held, self._places.others = [], []
         self._detections: list[np.ndarray] = []
-        self._search: Search | None = None
+        self._search = None
         self._shape: tuple[int, ...] = ()
 
     def update(self, grey: np.ndarray, t: float) -> list[Observation]:

@@ -134,7 +134,7 @@ class Track:
         if not self._watch or not (is_new or self._t - self._checked_at > GLANCE / 3):
             return
         self._checked_at = self._t
-        signal = self._watch.check(grey, self._t, 1 if is_new else CAUTION)
+        signal = self._watch.check(grey, self._t, 1 if is_new else CAUTION, self.follower.reading)
         if signal:
             self.transition(signal)
 

@@ -31,6 +31,14 @@ class Controls:
         self._start_afresh(first)
         self.retune(tuning, moves)
 
+    def _start_afresh(self, first: Observation) -> None:
+        self._last: Observation | None = None
+        self._levels: dict[str, float | None] | None = None  # the signals of this reading
+        self.talking = Talking()
+        self._actions = ActionRecogniser(self.switches, first)
+        if self._moves:
+            self._moves.restart()
+
     def retune(self, tuning: Tuning, moves: Sequence[Move] = ()) -> None:
         self.switches.retune(tuning, [move.name for move in moves])
         self._gestures.retune(tuning.gestures)
@@ -83,11 +91,3 @@ class Controls:
             "roll": round(roll * 100) / 100,
             **self._levels,
         }
-
-    def _start_afresh(self, first: Observation) -> None:
-        self._last: Observation | None = None
-        self._levels: dict[str, float | None] | None = None  # the signals of this reading
-        self.talking = Talking()
-        self._actions = ActionRecogniser(self.switches, first)
-        if self._moves:
-            self._moves.restart()

@@ -73,9 +73,9 @@ def read_folder(tuning: Tuning) -> tuple[list[Move], list[str]]:
     names = names_in(folder)
     if len(names) > MAX_MOVES:
         problems.append(f"{folder}: holds more than {MAX_MOVES} moves; remove some")
-    for name in names[:MAX_MOVES] if folder else ():
+    for file in [_file(folder, name) for name in names[:MAX_MOVES]] if folder else ():
         try:
-            moves.append(_read(_file(folder, name), Yardstick.of(tuning.expressions.model)))
+            moves.append(_read(file, Yardstick.of(tuning.expressions.model)))
         except MienError as error:
             problems.append(str(error))
     # Settings may outlast a removed move, but those with nearly a move's name are mistyped.

@@ -77,6 +77,11 @@ class Rest:
 
 
 class Postures:
+    _rested: float
+    _still: float
+    _jolt: float
+    _learned_at: float
+
     def __init__(self, switches: Switchboard, first: Observation) -> None:
         self._switches = switches
         self._recent: deque[Look] = deque(maxlen=3)

@@ -37,8 +37,9 @@ class Table(NamedTuple):
 
 def read_expected(path: Path) -> Table:
     """Raises MienError, naming the line, for whatever cannot be understood."""
-    text = read_text(path, MAX_BYTES, "a table of events", "CSV UTF-8")
-    rows, columns = [], set[str]()
+    text = read_text(path, MAX_BYTES, "a table of events", 'as "CSV UTF-8"')
+    rows: list[Expected] = []
+    columns = set[str]()
     try:
         records = _json_records if text.lstrip().startswith("{") else _csv_records
         for line, record in records(text) if text.strip() else ():

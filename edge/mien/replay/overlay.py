@@ -72,7 +72,9 @@ class OverlayVideo:
         picture = self._picture = blank(step.size) if self._picture is None else self._picture
         annotate(picture, step, self._recent)
         self._planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420, self._planes)
-        frame = av.VideoFrame.from_numpy_buffer(self._planes, format="yuv420p")
+        frame = av.VideoFrame.from_numpy_buffer(
+            np.asarray(self._planes, np.uint8), format="yuv420p"
+        )
         self._tick = max(self._tick + 1, self._clip_start + round(step.t / TICK))
         frame.pts, frame.time_base = self._tick, TICK
         with writing(self._path):

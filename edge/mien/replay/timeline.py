@@ -126,9 +126,9 @@ class Timeline:
 
 
 def _row(face: FaceReport) -> list[float]:
-    groups = {
+    groups: dict[str, dict[str, float]] = {
         "probability": face.probabilities,
-        "pose": {axis: math.nan if a is None else a for axis, a in face.pose._asdict().items()},
+        "pose": face.pose._asdict(),
         "covered": {region: region in face.occluded for region in REGIONS},
         **face.motion,
     }

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.service.state import StateFolder, write
+from mien.service.state import StateFolder, is_root, write
 
 
 class PrivacySwitch:
@@ -48,7 +48,7 @@ class PrivacySwitch:
         return self.problem is None
 
     def _explain(self, trouble: str) -> str:
-        cure = "run mien with sudo" if self._personal and os.geteuid() else "make it writable"
+        cure = "run mien with sudo" if self._personal and not is_root() else "make it writable"
         return f"the privacy switch {trouble} in {self._path}, so the camera starts off; {cure}"
 
 

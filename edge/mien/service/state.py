@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +53,8 @@ def write(path: Path, content: bytes) -> None:
     """In place and through to the disk, so that a power cut leaves it whole or empty."""
     path.parent.mkdir(parents=True, exist_ok=True)
     flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-    if _is_visiting(path.parent):  # root follows no link that the service could have made
+    # Root follows no link that the service could have made.
+    if sys.platform != "win32" and _is_visiting(path.parent):
         flags |= os.O_NOFOLLOW
     with open(os.open(path, flags, 0o644), "wb", buffering=0) as file:
         file.write(content)
@@ -80,7 +82,7 @@ def _sync_folder(folder: Path) -> None:
 
 def hand_back(folder: Path) -> None:
     """What `sudo mien` has written in the service's folder becomes the service's."""
-    if _is_visiting(folder):
+    if sys.platform != "win32" and _is_visiting(folder):
         owner = folder.stat()
         for _, folders, files, parent in os.fwalk(folder.resolve()):
             for name in folders + files:
@@ -88,4 +90,8 @@ def hand_back(folder: Path) -> None:
 
 
 def _is_visiting(folder: Path) -> bool:
-    return os.name == "posix" and os.geteuid() == 0 and folder.is_dir() and folder.stat().st_uid > 0
+    return is_root() and folder.is_dir() and folder.stat().st_uid > 0
+
+
+def is_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0

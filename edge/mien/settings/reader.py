@@ -50,7 +50,10 @@ def read(path: Path, root: type[Section], hints: Mapping[str, str]) -> Section:
 
 
 def read_text(
-    path: Path, most: int = MAX_BYTES, what: str = "the settings file", form: str = "UTF-8"
+    path: Path,
+    most: int = MAX_BYTES,
+    what: str = "the settings file",
+    how: str = "with the UTF-8 encoding",
 ) -> str:
     """A file that someone typed or saved, of at `most` so many bytes."""
     try:
@@ -64,7 +67,7 @@ def read_text(
     except OSError as error:
         raise MienError(f"{path}: cannot be read: {error.strerror}; check the path") from None
     except UnicodeDecodeError:
-        raise MienError(f"{path}: not UTF-8 text; save it again as {form}") from None
+        raise MienError(f"{path}: not UTF-8 text; save it again {how}") from None
 
 
 def _explain_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:

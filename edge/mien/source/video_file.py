@@ -44,6 +44,8 @@ class VideoPicture(NamedTuple):
 
 
 class VideoFile:
+    _frames: Iterator[av.VideoFrame]
+
     def __init__(self, path: str | Path) -> None:
         check_is_content(path)
         self._path = path
@@ -86,7 +88,7 @@ class VideoFile:
         count = stream.frames or round(self._announced_seconds() * (self.fps or 0))
         self.frame_count = count if 0 < count < 2**31 else None
         frames = self._decode()
-        self._frames: Iterator[av.VideoFrame] = itertools.chain([next(frames)], frames)
+        self._frames = itertools.chain([next(frames)], frames)
 
     def _main_stream(self) -> av.VideoStream:
         """The film, and not its cover picture, which some tools store as a track of one frame."""

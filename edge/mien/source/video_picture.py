@@ -34,7 +34,7 @@ class Converter:
         name, plane = frame.format.name, frame.planes[0]
         if name not in EIGHT_BIT + TEN_BIT or plane.line_size < 0:  # or stored from the last row
             return self._as_shown(frame, self._reformatted(self._to_grey, frame, "gray"))
-        luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+        luma: np.ndarray = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
         if name in TEN_BIT:
             luma = cv2.convertScaleAbs(luma.view(np.uint16), alpha=1 / 4)
         if frame.color_range == ColorRange.JPEG or name.startswith("yuvj"):
@@ -76,7 +76,7 @@ class Converter:
 def _display_matrix(frame: av.VideoFrame) -> tuple[float, ...] | None:
     """Its linear part. Unlike `frame.rotation`, it tells a mirror image from a half turn."""
     try:  # `frame.side_data` would tie the frame into a cycle, and keep it until a collection
-        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     except ValueError:  # PyAV has no name for some other data on this frame
         cos, sin = (round(part(math.radians(frame.rotation))) for part in (math.cos, math.sin))
         return cos, -sin, sin, cos

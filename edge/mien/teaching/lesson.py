@@ -79,7 +79,7 @@ class Lesson:
             return
         last, seen = self._last, None if not observation or all(observation.hidden) else observation
         self._last = seen
-        if not (seen and last and (seen.face, seen.take) == (last.face, last.take)):
+        if not (seen and last and (seen.face, seen.cuts) == (last.face, last.cuts)):
             if self._part < ROUNDS:
                 self._footage, self._seconds = [], 0.0
             return

@@ -50,7 +50,7 @@ def late_hand(study: Study) -> str:
         held = [episode for episode in run.episodes if episode.begin < arrival < episode.end]
         survived += [(clip.person, episode.end == run.seconds) for episode in held]
     flags = cores.each(lambda pair: _flags(study, *pair), study.seen("late hand"))
-    flagged, covered = np.moveaxis(flags, 1, 0)
+    flagged, covered = np.stack(flags, 1)
     found = (flagged & covered).sum()
     row = [
         len(survived),

@@ -1,10 +1,12 @@
 """Success against false episodes, for mien and for MediaPipe's blendshapes.
 
 The peer is a logistic regression on the blendshapes and their change from rest. It learns from the
-same clips in the same folds, and gets mien's own rest and episodes, less the estimate of talk.
+same clips in the same folds, and gets mien's own rest, episodes and estimate of talk.
 """
 
 from __future__ import annotations
+
+from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,9 +16,10 @@ from mien.recognise import expressions
 from mien.recognise.baseline import Baseline
 from mien.recognise.episodes import Episodes
 from mien.recognise.settings import ExpressionSettings
+from mien.recognise.talking import Talking
 from tools import corpus
 from tools.evaluation.expressions import scores
-from tools.evaluation.expressions.runs import Run
+from tools.evaluation.expressions.runs import Run, Seen
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
 from tools.training import crops
@@ -31,6 +34,14 @@ def _inputs(shapes: np.ndarray, rest: np.ndarray) -> np.ndarray:
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
     return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)))
+
+
+def _talk(seen: Seen) -> Iterator[tuple[float, float]]:
+    talking = Talking()
+    for t, observation in seen:
+        for own in (*observation.earlier, observation) if observation else ():
+            talking.update(own)
+        yield t, talking.level
 
 
 class Peer:
@@ -67,21 +78,21 @@ class Peer:
 
     def scored(self, condition: str, settings: ExpressionSettings) -> scores.Scored:
         return [
-            (clip, self._run(clip, [t for t, _ in seen], settings))
-            for clip, seen in self._study.seen(condition)
+            (clip, self._run(clip, seen, settings)) for clip, seen in self._study.seen(condition)
         ]
 
-    def _run(self, clip: corpus.Recording, times: list[float], settings: ExpressionSettings) -> Run:
-        run, episodes, last = Run(times[-1]), Episodes(settings), 0.0
+    def _run(self, clip: corpus.Recording, seen: Seen, settings: ExpressionSettings) -> Run:
+        run, episodes, last = Run(seen[-1][0]), Episodes(settings), 0.0
         if clip not in self._labels:
             return run
         frames, shapes = self._labels[clip]
         learning = expressions.REST_MEMORY, expressions.LONGEST_EXPRESSION, expressions.FIRST_LOOK
         rest = Baseline(shapes[0], *learning)
-        for t, now in zip(np.take(times, frames, mode="clip").tolist(), shapes, strict=True):
+        moments = np.take(list(_talk(seen)), frames, axis=0, mode="clip").tolist()
+        for (t, talking), now in zip(moments, shapes, strict=True):
             posterior = _softmax(_inputs(now, rest.value) @ self._weights[clip.fold])
             rest.learn(now, float(posterior[NEUTRAL]) ** 4, t - last)
-            run.note(episodes.update(posterior.tolist(), t, t - last, True), t)
+            run.note(episodes.update(posterior.tolist(), t, t - last, True, talking), t)
             last = t
         run.note(episodes.finish(), run.seconds)
         return run
