@@ -111,11 +111,13 @@ def test_a_turn_that_moves_nothing_is_the_face_deforming():
     assert names(path, neck=np.zeros(3)) == []
 
 
-def test_a_speaker_must_nod_more_plainly():
-    small = along(pitch=glide([0, 0, -8, 0], [1, 0.25, 0.25]))
-    assert names(small) == ["nod"]
-    assert names(small, levels=talking) == []
-    assert names(2 * small, levels=talking) == ["nod"]
+def test_a_restless_speaker_must_nod_more_plainly_and_a_still_one_need_not():
+    dip = along(pitch=glide([0, 0, -11, 0], [2, 0.25, 0.25]))
+    fidget = along(yaw=glide([0, 12, 0, 0], [1, 1, 0.5]))
+    assert names(dip, levels=talking) == ["nod"]
+    assert "nod" in names(dip + fidget)
+    assert "nod" not in names(dip + fidget, levels=talking)
+    assert "nod" in names(2 * dip + fidget, levels=talking)
 
 
 def test_a_mask_hides_no_gesture_but_nothing_is_joined_across_a_lost_face():

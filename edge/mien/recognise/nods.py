@@ -11,7 +11,6 @@ from mien.recognise.switches import Switchboard
 MAX_TRANSIT = 0.9  # seconds through a swing's middle; half a hertz takes 0.5
 # Degrees that the head must go back over: one clear nod, or several small ones.
 LEAST_RETRACED = 6.5
-TALKING_RETRACED = 2.0  # more, since people stress words with small nods
 SENSITIVITY_RANGE = 4.0  # how many times as much that is at the lowest sensitivity as the highest
 # A talker's head is seldom still, and its swings are slow and stray off their axis. A gesture that
 # is meant starts from stillness or else is brisk. So doubt grows with the unrest before a bout.
@@ -50,6 +49,7 @@ class Oscillation:
 
     def retune(self, sensitivity: float, repeats: int) -> None:
         self._gain, self._least_swings = SENSITIVITY_RANGE ** (sensitivity - 0.5), 2 * repeats
+        self._needed = LEAST_RETRACED / self._gain
 
     def in_bout(self, t: float) -> bool:
         return t < self._bout_until
@@ -100,7 +100,7 @@ class Oscillation:
         for start in range(len(self._chain)):
             chain = self._chain[start:]
             sizes = _doubted(chain, self._doubt(chain, talking))
-            missing = self._needed(talking) - sum(map(min, pairwise(sizes)))
+            missing = self._needed - sum(map(min, pairwise(sizes)))
             least = min(least, missing if missing <= sizes[-1] else math.inf)
         return least
 
@@ -108,14 +108,11 @@ class Oscillation:
         restless = min(max((chain[0].unrest - STILL) / (RESTLESS - STILL), 0.0), 1.0)
         return restless * (SILENT_DOUBT + (1 - SILENT_DOUBT) * talking) / self._gain
 
-    def _needed(self, talking: float) -> float:
-        return (LEAST_RETRACED + TALKING_RETRACED * talking) / self._gain
-
     def _reach(self, chain: list[Swing], talking: float) -> float:
         """1 or more if these swings go to and fro enough to be meant."""
         if not self._is_whole(chain):
             return 0.0
-        doubt, needed = self._doubt(chain, talking), self._needed(talking)
+        doubt, needed = self._doubt(chain, talking), self._needed
         slowness = sum((after.middle - before.middle) ** 2 for before, after in pairwise(chain))
         retraced = sum(map(min, pairwise(_doubted(chain, doubt)))) - SLOWNESS[self._name] * slowness
         if retraced < needed or not NECK_RADII[0] <= radius(chain) <= NECK_RADII[1]:
