@@ -134,8 +134,9 @@ class Postures:
         pace = 1.0 if is_still else MOVING_PACE
         if reach < RELEASE:
             self._rested += dt * pace
-        is_home = reach < RELEASE and self._still > SETTLE_TIME
-        self._jolt = 0.0 if is_home else max(self._jolt, steps[ROLL])
+        self._jolt = max(self._jolt, steps[ROLL])
+        if self._still > SETTLE_TIME:
+            self._jolt, self._still_roll = 0.0, self._offsets[ROLL]
         is_arriving = self._rested < TRUST_TIME and self._is_arriving(observation, now, axis, reach)
         if is_still and reach > AT_REST and self._moves_rest(now, axis, reach, is_arriving):
             self._offsets = [0.0] * len(NAMES)
@@ -148,7 +149,7 @@ class Postures:
         self.rest = Rest(_posture(observation))
         self._offsets, self._is_turned = [0.0] * len(NAMES), False
         self._learned_at, self._found_at = observation.t, observation.placement
-        self._rested = self._still = self._jolt = 0.0
+        self._rested = self._still = self._jolt = self._still_roll = 0.0
 
     def _level(self, name: str) -> float | None:
         axis, sign = DIRECTIONS[name]
@@ -175,7 +176,8 @@ class Postures:
             self.rest, self._former_rest, self._rested = former, None, TRUST_TIME
             return True
         hold = self._switches[NAMES[axis][self._offsets[axis] < 0]].hold
-        is_knock = axis == ROLL and self._jolt > JOLT * max(reach, 1.0)
+        tilt = abs(self._offsets[ROLL] - self._still_roll)
+        is_knock = axis == ROLL and self._jolt > JOLT * max(reach, tilt, 1.0)
         if is_knock or self._still > NEW_REST_TIME + hold:
             self._former_rest = self.rest
         elif not (is_arriving and self._still >= SETTLE_TIME):
