@@ -199,7 +199,7 @@ def test_a_knocked_camera_is_no_tilt_and_tilts_count_from_its_new_angle(seconds,
 
 @both_rates
 def test_a_brisk_tilt_that_starts_on_the_other_side_is_no_knock(fps):
-    tilt = glide([0, 9, 9, -15, -15], [0.6, 1, 0.4, 1.5])
+    tilt = glide([0, 9, 9, -15, -15], [0.6, 1, 0.45, 1.5])
     assert names(np.vstack([along(roll=tilt), along(roll=glide([-15, 0], [1]))]), fps) == [
         "tilt_right"
     ]
