@@ -68,6 +68,10 @@ def test_a_change_of_look_without_motion_is_no_blink(fps):
     assert made(SHUT, 0.07, fps, lids_move=False) == []
 
 
+def test_a_blink_counts_though_the_tracker_takes_the_lids_the_wrong_way(fps):
+    assert made(SHUT, 0.2, fps, lids_move=-1) == ["blink"]
+
+
 def test_a_covered_eye_is_never_a_blink_or_a_wink(fps):
     assert made({"left_eye_closure": 1.0}, 1.0, fps, hidden=("left_eye",)) == []
     assert made(SHUT, 0.07, fps, hidden=EYES) == made(SHUT, 1.5, fps, hidden=EYES) == []

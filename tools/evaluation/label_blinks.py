@@ -17,14 +17,14 @@ from tools.landmarker import Landmarker
 from tools.training.label import command
 
 BLINK_SHAPES = (9, 10)  # eyeBlinkLeft and eyeBlinkRight
-SPEAKER_CLIPS = 3  # at most, since one speaker has most of them
+SPEAKER_CLIPS = 6  # at most, since one speaker has most of them
 
 
 def chosen(data: Path) -> list[corpus.Recording]:
-    """Every tenth genuine expression, at 30 fps, and a few sentences of each speaker, at 25."""
+    """Every fifth genuine expression, at 30 fps, and a few sentences of each speaker, at 25."""
     genuine = [recording for recording in corpus.pedfe(data) if not recording.posed]
     speakers = itertools.groupby(corpus.speech(data), key=lambda recording: recording.person)
-    return genuine[::10] + [r for _, clips in speakers for r in list(clips)[:SPEAKER_CLIPS]]
+    return genuine[::5] + [r for _, clips in speakers for r in list(clips)[:SPEAKER_CLIPS]]
 
 
 def label(

@@ -1,7 +1,7 @@
 """Blinks.
 
 A blink is told by its shape in time and not by a level, so that narrow eyes, glasses and a squint
-make no difference: both lids fall within a few frames, the eye regions move down with them
+make no difference: both lids fall within a few frames, the eye regions move with them
 (Black and Yacoob, section 5.4), and the lids come up again.
 """
 
@@ -20,11 +20,11 @@ EYES = [geometry.REGIONS.index(name) for name in ("left_eye", "right_eye")]
 DOWNWARD = MOTION_PARAMETERS.index("a3")
 HELD = ("long_blink", "wink_left", "wink_right")
 
-CLOSING_TIME = 0.21  # seconds in which a blink's lids fall
+CLOSING_TIME = 0.28  # seconds in which a blink's lids fall, from the reading before
 LONGEST_BLINK = 0.6  # seconds
 LEAST_FALL = 0.12  # of closure, to be worth following
-# A blink's fall in closure and its downward motion, in face widths a second, each make it surer.
-SURE_FALL = 0.23
+# A blink's fall in closure and its motion, in face widths a second, each make it surer.
+SURE_FALL = 0.2
 SURE_SPEED = 0.5
 LEAST_SPEED = 0.008
 REOPENED = 0.5  # share of the fall that is undone when a blink is over
@@ -37,7 +37,7 @@ class Lids(NamedTuple):
     closure: float  # the mean of the two
     left: float
     right: float
-    speed: float  # of the eye regions, downward
+    speed: float  # of the eye regions, either way: a lid that falls in one frame is tracked wrongly
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Blinks:
         motion, levels = observation.motion, observation.levels
         speed = motion.item(1 + EYES[one], DOWNWARD) + motion.item(1 + EYES[other], DOWNWARD)
         left, right = levels[one], levels[other]
-        self._follow(Lids(observation.t, (left + right) / 2, left, right, speed / 2))
+        self._follow(Lids(observation.t, (left + right) / 2, left, right, abs(speed) / 2))
 
     def _interrupt(self) -> None:
         self._recent.clear()
