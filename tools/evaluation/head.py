@@ -12,7 +12,7 @@ from tools.evaluation.replays import Sensors
 PARTS: dict[str, Callable[[argparse.Namespace, Sensors], Iterable[str]]] = {
     "rendered": lambda args, sensors: rendered.report(args.data, sensors, args.clips, args.seed),
     "traces": lambda args, sensors: rendered.report(
-        args.data, sensors, args.clips, args.seed, True
+        args.data, sensors, args.clips, args.seed, real=True
     ),
     "talk": lambda args, sensors: talk.report(args.data, sensors),
     "moves": lambda args, sensors: talk.report_moves(args.data, sensors),

@@ -80,13 +80,13 @@ class Student(nn.Module):
         }
         is_photograph = field(samples, "person") < 0
         trust = torch.where(is_photograph, STILL_LEVELS, FILM_LEVELS)[:, None] if grouped else 1
+        tilt_miss = _miss(out.tilt, field(samples, "tilt") / TILT_UNIT, 0.15)
         losses = {
             "cover": 5 * _covering(out.coverage, covered, is_photograph),
             "face": functional.binary_cross_entropy_with_logits(out.face, is_face),
             "place": 3 * _miss(out.error, field(samples, "error") / ERROR_UNIT, 0.5) * is_face,
-            "tilt": 2 * _miss(out.tilt, field(samples, "tilt") / TILT_UNIT, 0.15) * is_face,
+            "tilt": 2 * tilt_miss * is_face * (0.3 + 0.7 * trust),
         }
-        losses["tilt"] = losses["tilt"] * (0.3 + 0.7 * trust)
         for name, (miss, seen, weight) in misses.items():
             loss = trust * _miss(miss, miss.detach() * 0)
             if grouped:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from mien.face.geometry import CENTRE, PATCH, REGIONS
+from mien.face.geometry import CENTRE, PATCH, REGIONS, roll
 from mien.face.levels import Levels
 from mien.face.tilt import rotation_of
 from mien.package import runtime
@@ -30,9 +29,8 @@ class Reading(NamedTuple):
 
     def rotation(self, placement: np.ndarray) -> np.ndarray:
         """From the face's axes to the camera's, for the patch that was read at `placement`."""
-        (a, b, _), (c, d, _) = placement.tolist()
         _, xy, _, yx, _, _ = self.error
-        return rotation_of(self.tilt, math.atan2(c - b, a + d) - (yx - xy) / PATCH)
+        return rotation_of(self.tilt, roll(placement) - (yx - xy) / PATCH)
 
     @property
     def misplacement(self) -> float:

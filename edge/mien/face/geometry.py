@@ -7,6 +7,7 @@ A placement is the 2x3 affine map from patch points to frame points.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -94,3 +95,9 @@ def face_width(placement: np.ndarray) -> float:
     (a, b, _), (c, d, _) = placement.tolist()
     larger_stretch = (abs(complex(a + d, c - b)) + abs(complex(a - d, c + b))) / 2
     return FACE_WIDTH * larger_stretch
+
+
+def roll(placement: np.ndarray) -> float:
+    """Radians by which the patch is turned, clockwise in the frame."""
+    (a, b, _), (c, d, _) = placement.tolist()
+    return math.atan2(c - b, a + d)

@@ -68,15 +68,14 @@ class LifeWatch:
         if self._shape_change.is_shown(reading, brightness, _contrast(view)):
             return Signal.LIFE
         verdict = self._judge(grey, view, brightness, caution)
+        is_outrun = verdict is Verdict.SPOILT and math.hypot(*self._probe.step[0, [0, 3]]) > TOO_FAR
         if verdict is Verdict.SIGN:
             if weight := self._weigh_sign(grey):
                 self._signs += weight
                 return Signal.LIFE if self._signs > PROOF else Signal.CHANGE
             verdict = Verdict.SPOILT
-        elif verdict is Verdict.SPOILT and math.hypot(*self._probe.step[0, [0, 3]]) > TOO_FAR:
-            self._remember(grey, t)
-            return Signal.CHANGE
-        self._signs = max(self._signs - NO_SIGN, 0)
+        if not is_outrun:
+            self._signs = max(self._signs - NO_SIGN, 0)
         if verdict is Verdict.SPOILT or t - self._t > VIEW_AGE * caution:
             self._remember(grey, t)
         return Signal.CHANGE if verdict is Verdict.SPOILT else None
@@ -95,9 +94,8 @@ class LifeWatch:
         """The view without its light, 0 where it is clipped, and its brightness."""
         view = cut(grey, self._to_frame, geometry.PATCH + 2 * MARGIN)
         even = cv2.divide(cv2.GaussianBlur(view, (3, 3), 0), cv2.blur(view, (13, 13)), scale=128)
-        return cv2.bitwise_and(even, cv2.inRange(view, np.array(3), np.array(250))), cv2.mean(view)[
-            0
-        ] + 1
+        unclipped = cv2.inRange(view, np.array(3), np.array(250))
+        return cv2.bitwise_and(even, unclipped), cv2.mean(view)[0] + 1
 
     def _judge(
         self, grey: np.ndarray, view: np.ndarray, brightness: float, caution: float

@@ -32,8 +32,7 @@ class Mesh:
     def measure(self, grey: np.ndarray, placement: np.ndarray) -> MeshFit:
         """Fit the mesh round `placement`, which may be off by a fifth of the face's width."""
         step = geometry.face_width(placement) / geometry.FACE_WIDTH * CROP_SIDE / SIDE
-        (a, b, _), (c, d, _) = placement.tolist()
-        roll = np.exp(1j * np.arctan2(c - b, a + d))
+        roll = np.exp(1j * geometry.roll(placement))
         middle = (SIDE - 1) / 2
         centre = complex(*geometry.transform(placement, CROP_CENTRE))
         to_frame = similarity(step * roll, complex(middle, middle), centre)

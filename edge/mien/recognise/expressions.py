@@ -40,7 +40,7 @@ def look_of(observation: Observation) -> np.ndarray:
 
 class ExpressionRecogniser:
     def __init__(self, settings: ExpressionSettings, classifier: Classifier) -> None:
-        self.probabilities, self._neutral = NOTHING, 1.0
+        self.probabilities = NOTHING
         self._classifier, self._episodes = classifier, Episodes(settings)
         self._states = RegionStates(classifier.fade)
         self._rest: Baseline | None = None
@@ -62,10 +62,8 @@ class ExpressionRecogniser:
         elif self._judged and not self._is_due(observation, last):
             return []
         self.probabilities, self._judged = self._classify(observation, dt), observation
-        probabilities = self.probabilities.tolist()
-        self._neutral = probabilities[NEUTRAL]
         self._inferred, steady = None, t >= self._steady_from
-        return self._episodes.update(probabilities, t, dt, steady, talking)
+        return self._episodes.update(self.probabilities.tolist(), t, dt, steady, talking)
 
     def retune(self, settings: ExpressionSettings) -> None:
         self._episodes.retune(settings)
@@ -94,7 +92,7 @@ class ExpressionRecogniser:
             return False
         return (
             dt > CALM_INTERVAL
-            or self._neutral < CALM
+            or self.probabilities.item(NEUTRAL) < CALM
             or any(
                 getattr(now.levels, n) - getattr(last.levels, n) > rise for n, rise in STIRS.items()
             )
@@ -110,7 +108,7 @@ class ExpressionRecogniser:
             self._rest = Baseline(look, REST_MEMORY, LONGEST_EXPRESSION, FIRST_LOOK)
         change = self._rest.change(look, visible)
         seen = self._classifier.states(evidence(look, change, observation.travel))
-        self._states.update(seen, observation, dt, 1 - self._neutral)
+        self._states.update(seen, observation, dt, 1 - self.probabilities.item(NEUTRAL))
         posterior = self._classifier.posterior(self._states.values, self._states.weights)
         self._rest.learn(
             look, float(posterior[NEUTRAL]) ** 4, dt, visible if any(observation.hidden) else 1.0
