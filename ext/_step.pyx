@@ -19,6 +19,7 @@ cdef enum:
 
 cdef int LEFT_EYE = geometry.REGIONS.index("left_eye"), NOSE = geometry.REGIONS.index("nose")
 cdef int RIGHT_EYE = geometry.REGIONS.index("right_eye")
+cdef double FACE_WIDTH = geometry.FACE_WIDTH
 # Degrees of yaw. The encoder reads a full profile as little more than the second.
 cdef double TURNED = 20, PROFILE = 62
 
@@ -54,7 +55,7 @@ cdef class Step:
     cdef readonly Schedule schedule
     cdef readonly bint knows_pose
     cdef object track
-    cdef double t
+    cdef double t, leftward, upward
 
     def __init__(self, tracker, double t, rotation, coverage):
         """From a tracker that has just been placed, and the encoder's reading there."""
@@ -67,9 +68,17 @@ cdef class Step:
         cdef double dt = t - self.t
         self.t = t
         self.track(grey, dt, self.visibility.bits)
+        self.leftward += self.pose.step[0] / FACE_WIDTH
+        self.upward -= self.pose.step[DOWN] / FACE_WIDTH
         cdef double turn = self.pose.advance(self.visibility.bits, dt)
         self.visibility.advance(self.pose.now.yaw, dt)
         return self.schedule.is_due(turn, dt, economy)
+
+    def take_shift(self):
+        """Face widths that the face has gone to its left and up since this was last asked."""
+        shift = self.leftward, self.upward
+        self.leftward = self.upward = 0
+        return shift
 
     def absorb(self, rotation, coverage):
         """Take in a reading. Without a rotation, the pose goes on by the tracker alone."""

@@ -11,9 +11,9 @@ import pytest
 from mien import FaceSettings, MienError, Sensor, Tuning, assets
 from mien.source.frame import Frame
 from tests.support.stage import performance, staged
-from tools.evaluation import moves
-from tools.evaluation.expressions.runs import Pipeline
-from tools.evaluation.replays import events_of, read
+from tools.render import moves
+from tools.replays import events_of, read
+from tools.runs import Pipeline
 
 ANY_FACE = Tuning(FaceSettings(live_only=False))  # for frozen pictures
 SMILE = ["happiness begin", "happiness apex", "happiness end"]

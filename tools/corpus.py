@@ -24,16 +24,17 @@ class Recording:
     """One clip or portrait."""
 
     path: Path
-    collection: str  # pedfe, speech, talk, portraits or own
+    collection: str  # its folder
     person: str
     label: str  # an expression, or neutral
     posed: bool = True
     hit_rate: float = 1.0  # share of the makers' raters who named the label
     smiles: tuple[tuple[float, float], ...] = ()  # model-labelled spans in talk, in seconds
+    truth: str = ""  # model-labelled moves, as NAME@START-END;...
 
     @property
     def fold(self) -> int:
-        digits = self.person.lstrip("sp")
+        digits = self.person.lstrip("sptv")
         return (int(digits) if digits.isdigit() else zlib.crc32(self.person.encode())) % FOLDS
 
     @property
@@ -79,6 +80,16 @@ def talk(data: Path) -> list[Recording]:
                 smiles=tuple(_span(span) for span in row["smiles"].split(";") if span),
             )
             for row in csv.DictReader(index)
+        ]
+
+
+def elsewhere(data: Path, collection: str) -> list[Recording]:
+    """A set without an open licence. No network may learn from its pictures."""
+    with (data / "elsewhere.csv").open(newline="") as index:
+        return [
+            Recording(data / row["file"], collection, row["person"], "neutral", truth=row["truth"])
+            for row in csv.DictReader(index)
+            if row["file"].startswith(f"{collection}/")
         ]
 
 

@@ -31,6 +31,17 @@ EVENT_TYPES = {
     "presence": PRESENCE,
 }
 KINDS = (*EVENT_TYPES, "taught")  # a taught move's event type is the name that its user gave it
+REASONS = (
+    "too small",
+    "too short",
+    "too long",
+    "in talk",
+    "not crisp",
+    "covered",
+    "not facing",
+    "not armed",
+    "cooling down",
+)
 
 
 class Finding(NamedTuple):
@@ -39,6 +50,16 @@ class Finding(NamedTuple):
     event_type: str
     confidence: float
     phase: str | None = None  # begin, apex or end, for expressions and taught moves
+
+
+class Miss(NamedTuple):
+    """A switch that came near and did not fire."""
+
+    t: float
+    face: int
+    switch: str
+    reason: str  # one of REASONS
+    reach: float  # the highest that its level came, as a share of the threshold
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

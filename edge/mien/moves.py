@@ -13,7 +13,7 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.events import CLASSES, EVENT_TYPES
-from mien.recognise.changes import NAMED, Move, Yardstick
+from mien.recognise.switches.changes import NAMED, Move, Yardstick
 from mien.storage import store
 from mien.tuning import Tuning
 

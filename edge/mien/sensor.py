@@ -6,6 +6,7 @@ import itertools
 import math
 import numbers
 import uuid
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,20 +17,22 @@ import numpy as np
 
 from mien import moves
 from mien.errors import MienError
-from mien.events import EVENT_TYPES, Event, Finding
+from mien.events import EVENT_TYPES, Event, Finding, Miss
 from mien.face import geometry
 from mien.face.observation import Observation
 from mien.face.scene import Scene
-from mien.recognise.classifier import Classifier
 from mien.recognise.interpreter import Interpreter
+from mien.recognise.model import Model
 from mien.recognise.report import FaceReport, report_face
-from mien.recognise.switches import Meter, to_share
+from mien.recognise.rest.sitting import Posture, State, posture_of
+from mien.recognise.switches.switch import Meter, to_share
 from mien.source.frame import MAX_SIDE
 from mien.tuning import Tuning
 
 KIND_OF = {name: kind for kind, names in EVENT_TYPES.items() for name in names}
 DEFAULTS = Tuning()
 CENTRE_X, CENTRE_Y = geometry.CENTRE.tolist()
+MAX_MISSES = 64  # kept until someone asks
 FINE = 10_000  # steps across the picture in a position
 
 
@@ -41,6 +44,9 @@ class FaceState(NamedTuple):
     occluded: tuple[str, ...] = ()
     held: tuple[str, ...] = ()  # gestures, actions and taught moves
     faces: int = 0
+    asleep: bool = False
+    facing: bool = False
+    blink_rate: int | None = None
 
 
 class Sensor:
@@ -61,14 +67,15 @@ class Sensor:
         self.economy = False
         self._tuning, self._device, self._source = tuning, device, source
         self._sequence = sequence or itertools.count(1)
-        self._classifier = Classifier(tuning.expressions.model)
-        self._scene = Scene(tuning.face, tuning.expressions.model)
+        self._model = Model(tuning.expressions.model)
+        self._scene = Scene(tuning.face, self._model.encoder)
         self._interpreters: dict[int, Interpreter] = {}  # by face, the main one first
         self._faces: list[int] = []  # in that order
         self._episodes: dict[tuple[int, str], str] = {}  # by face and event type
         self._t, self._shape = -math.inf, (1, 1)
-        self._latest: list[Observation] = []
-        self._previous: list[Observation] = []  # of the frame before
+        self._cooling: dict[str, float] = {}  # when each switch last fired, whoever worked it
+        self._misses: deque[Miss] = deque(maxlen=MAX_MISSES)
+        self._fixed_rest: Posture | None = None
         self._moves = moves.load(tuning)
 
     @property
@@ -89,7 +96,6 @@ class Sensor:
         self._t, self._shape = float(t), grey.shape
         self._scene.economy = self.economy
         observations = self._scene.update(grey, self._t)
-        self._previous, self._latest = self._latest, observations
         faces, events = [seen.face for seen in observations], []
         is_same_company = faces == self._faces
         if not is_same_company:
@@ -100,6 +106,9 @@ class Sensor:
             findings = interpreter.update(observation) if interpreter else self._meet(observation)
             for finding in findings:
                 events.append(self._stamp(face, finding))
+            if misses := self._interpreters[face].controls.switches.misses:
+                self._misses.extend(Miss(round(self._t, 3), face, *miss) for miss in misses)
+                misses.clear()
         if not is_same_company:  # the scene decides which is the main face
             self._faces = faces
             self._interpreters = {face: self._interpreters[face] for face in faces}
@@ -110,15 +119,49 @@ class Sensor:
         events = [event for face in list(self._interpreters) for event in self._let_go(face)]
         self._scene.reset()
         self._t, self._faces = -math.inf, []
+        self._cooling.clear()
         return events
 
     def state(self) -> FaceState:
         for main in self._interpreters.values():
-            expression, held = main.expressions.expression, main.controls.switches.held
             return FaceState(
-                True, expression, main.observation.occluded, held, len(self._interpreters)
+                True,
+                main.expressions.expression,
+                main.observation.occluded,
+                main.controls.switches.held,
+                len(self._interpreters),
+                main.eyes.is_asleep,
+                main.facing.is_facing,
+                main.eyes.blink_rate,
             )
         return FaceState()
+
+    def misses(self) -> list[Miss]:
+        """The switches that came near and did not fire, since this was last asked."""
+        return [self._misses.popleft() for _ in range(len(self._misses))]
+
+    @property
+    def fixed_rest(self) -> Posture | None:
+        """With `gestures.rest = "fixed"`: yaw, pitch, roll and nearness at rest, once they are
+        known. Store them, and set them on a new Sensor, to keep a rest across a restart."""
+        if self._tuning.gestures.rest != "fixed":
+            return None
+        main = next(iter(self._interpreters.values()), None)
+        if main and main.controls.sitting.state is not State.ARRIVING:
+            return main.controls.sitting.rest.posture
+        return self._fixed_rest
+
+    @fixed_rest.setter
+    def fixed_rest(self, rest: Posture | None) -> None:
+        self._fixed_rest, main = rest, next(iter(self._interpreters.values()), None)
+        if rest and main and main.controls.sitting.is_fixed:
+            main.controls.sitting.set(rest)
+
+    def set_rest(self) -> None:
+        """Make the present posture the rest. With no face, the next one's will be."""
+        self._fixed_rest = None
+        for interpreter in self._interpreters.values():
+            interpreter.controls.sitting.set(posture_of(interpreter.observation))
 
     def signals(self) -> dict[str, Any]:
         """The live values of each face in sight, as the `signals` topic carries them."""
@@ -132,7 +175,7 @@ class Sensor:
     def meters(self) -> dict[str, Meter]:
         """The level and threshold of each of the main face's switches."""
         for main in self._interpreters.values():
-            return main.controls.meters()
+            return main.controls.switches.meters()
         return {}
 
     def observation(self) -> Observation | None:
@@ -166,7 +209,6 @@ class Sensor:
                 interpreter,
                 self._scene.outlines(face) if outlines else {},
                 mirror_width,
-                all(interpreter.observation.features is not old.features for old in self._previous),
             )
             for face, interpreter in self._interpreters.items()
             if not all(interpreter.observation.hidden)
@@ -185,12 +227,16 @@ class Sensor:
     def _meet(self, observation: Observation) -> list[Finding]:
         """A new face comes with the frames in which it had yet to prove that it is live."""
         frames = (*observation.earlier, observation)
-        interpreter = Interpreter(self._tuning, self._classifier, frames[0], self._moves)
+        interpreter = Interpreter(self._tuning, self._model, frames[0], self._moves, self._cooling)
+        if not self._interpreters and (rest := self.fixed_rest):
+            interpreter.controls.sitting.set(rest)
         self._interpreters[observation.face] = interpreter
         findings = [finding for seen in frames for finding in interpreter.update(seen)]
         return [Finding("face_found", 1.0), *findings]
 
     def _let_go(self, face: int) -> list[Event]:
+        if len(self._interpreters) == 1:
+            self._fixed_rest = self.fixed_rest
         findings = [*self._interpreters[face].finish(), Finding("face_lost", 1.0)]
         events = [self._stamp(face, finding) for finding in findings]
         del self._interpreters[face]

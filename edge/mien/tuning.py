@@ -35,17 +35,23 @@ class GestureSettings:
     # How many times the head must go there and back.
     nod_repeats: int = field(default=1, metadata=limits(1, 5))
     shake_repeats: int = field(default=1, metadata=limits(1, 5))
+    # Degrees from one end of a swing to the other, under which it is no part of a nod or shake.
+    least_swing: float = field(default=1.8, metadata=limits(1, 45))
+    # "fixed" keeps the posture that counts as rest until another is set.
+    rest: Literal["follow", "fixed"] = "follow"
+    # Nods, shakes, actions and taught moves count only from a face that was facing the camera.
+    only_facing: bool = False
 
 
 @dataclass(frozen=True)
 class ActionSettings:
     # Seconds that each is held before it counts.
     long_blink_hold: float = field(default=0.6, metadata=limits(0.3, 10))
-    wink_hold: float = field(default=0.25, metadata=limits(0.1, 10))
+    wink_hold: float = field(default=0.1, metadata=limits(0.1, 10))
     brow_raise_hold: float = field(default=0.25, metadata=limits(0.1, 10))
     mouth_open_hold: float = field(default=0.4, metadata=limits(0.1, 10))
     # Report a long blink when the eyes open again, so that falling asleep is no command.
-    long_blink_on_reopening: bool = False
+    long_blink_on_reopening: bool = True
     # With that, eyes that stay shut so many seconds past the hold give nothing.
     long_blink_limit: float = field(default=3.0, metadata=limits(0.5, 60))
 
@@ -73,6 +79,12 @@ class ArmingSettings:
     # If set, the other gestures, actions and taught moves count only just after this one.
     gesture: str | None = None
     seconds: float = field(default=5.0, metadata=limits(0.5, 600))
+
+
+@dataclass(frozen=True)
+class SleepSettings:
+    # Seconds with the eyes shut after which a face is asleep.
+    after: float = field(default=30.0, metadata=limits(5, 3600))
 
 
 def switch_key(name: str) -> str:
@@ -104,6 +116,7 @@ class Tuning:
     )
     taught: TaughtSettings = field(default_factory=TaughtSettings)
     arming: ArmingSettings = field(default_factory=ArmingSettings)
+    sleep: SleepSettings = field(default_factory=SleepSettings)
 
     def __post_init__(self) -> None:
         normalise(self)

@@ -15,8 +15,9 @@ from mien.face.settings import FaceSettings
 from mien.face.shape_change import ShapeChange
 from mien.source.frame import Frame
 from tests.support.stage import performance, staged, wall
-from tools.evaluation import liveness, moves
-from tools.evaluation.replays import read
+from tools.evaluation import liveness
+from tools.render import moves
+from tools.replays import read
 
 ROOM = cv2.resize(wall(2), (320, 240), interpolation=cv2.INTER_AREA)
 CENTRE = np.array([160.0, 130.0])

@@ -9,8 +9,8 @@ from mien.face.observation import Pose
 from mien.face.rotation import relative, to_pose, to_rotation
 from mien.face.tracker import Tracker
 from tests.support.stage import networks, performance
-from tools.evaluation.moves import along, glide
-from tools.evaluation.puppet import find_mesh
+from tools.render.moves import along, glide
+from tools.render.puppet import find_mesh
 
 CLEAR, MASKED, EVERYTHING = 0, 0b111110000, 0b111111111
 

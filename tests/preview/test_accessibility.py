@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from mien.cli import main
 from mien.face.observation import Pose
 from mien.preview.server import Preview
-from mien.recognise.switches import Meter
+from mien.recognise.switches.switch import Meter
 from mien.settings import PreviewSettings
 from tests.support.brokers import eventually
 from tests.support.page import SIZES, TOKEN, hear, open_tab, phone, visit

@@ -11,7 +11,7 @@ from mien.cli import main
 from mien.events import ACTIONS, GESTURES
 from mien.face.observation import Pose
 from mien.preview.server import Preview
-from mien.recognise.switches import Meter
+from mien.recognise.switches.switch import Meter
 from mien.replay import palette
 from mien.settings import PreviewSettings
 from mien.teaching import Lesson

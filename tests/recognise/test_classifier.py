@@ -9,11 +9,11 @@ from mien import ExpressionSettings, Sensor, Tuning
 from mien.errors import MienError
 from mien.face.encoder import Encoder
 from mien.package import runtime
-from mien.recognise.classifier import Classifier, evidence, read_parameters
+from mien.recognise.expressions.classifier import Classifier, evidence, read_parameters
 from tests.support.clips import smile
 from tools.belief import export
 from tools.belief.model import FACE, Potentials
-from tools.evaluation.replays import events_of, read
+from tools.replays import events_of, read
 
 FORMAT_1 = Path(__file__).with_name("format_1")  # the model of release 0.1.0
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mien.events import CLASSES
-from mien.recognise.episodes import Episodes
+from mien.recognise.expressions.episodes import Episodes
 from mien.tuning import ExpressionSettings
 
 

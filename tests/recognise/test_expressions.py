@@ -5,12 +5,12 @@ from functools import cache
 from unittest.mock import Mock
 
 from mien.face.geometry import REGIONS
-from mien.recognise.classifier import Classifier
-from mien.recognise.expressions import ExpressionRecogniser
+from mien.recognise.expressions.classifier import Classifier
+from mien.recognise.expressions.recogniser import ExpressionRecogniser
 from mien.tuning import ExpressionSettings
 from tests.support.clips import smile
-from tools.evaluation.expressions.runs import Pipeline
-from tools.evaluation.replays import read
+from tools.replays import read
+from tools.runs import Pipeline
 
 
 @cache

@@ -3,11 +3,11 @@ import pytest
 
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
-from mien.recognise.controls import Controls
+from mien.recognise.switches.controls import Controls
 from mien.tuning import GestureSettings, Tuning
 from tests.support.timelines import AT_REST, moving_head, timed_findings
-from tools.evaluation import moves
-from tools.evaluation.moves import along, glide
+from tools.render import moves
+from tools.render.moves import along, glide
 
 both_rates = pytest.mark.parametrize("fps", [15, 30])
 VIEWS = [Pose(0, 0, 0), Pose(35, 0, 0), Pose(0, -30, 0), Pose(-25, 25, 15)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mien.face.observation import MOTION_PARAMETERS
-from mien.recognise.predicates import PARTS, describe, words
+from mien.recognise.expressions.predicates import PARTS, describe, words
 
 
 def motion_of(part, **rates):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mien.face.geometry import REGIONS
-from mien.recognise.region_states import RegionStates
+from mien.recognise.expressions.region_states import RegionStates
 from tests.support.timelines import observe
 
 MOUTH = REGIONS.index("mouth")

@@ -7,7 +7,7 @@ from mien import assets
 from mien.events import CLASSES, EXPRESSIONS
 from mien.face.geometry import REGIONS
 from mien.face.observation import MOTION_PARAMETERS
-from mien.recognise.rules import RuleRecogniser
+from mien.recognise.expressions.rules import RuleRecogniser
 from mien.sensor import Sensor
 from mien.source.clip import Clip
 from mien.tuning import ExpressionSettings, Tuning

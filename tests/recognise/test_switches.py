@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mien.errors import MienError
-from mien.recognise.switches import Switchboard
+from mien.recognise.switches.board import Switchboard
 from mien.tuning import (
     ActionSettings,
     ArmingSettings,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mien.face.geometry import REGIONS
-from mien.recognise.changes import Yardstick
+from mien.recognise.switches.changes import Yardstick
 from tests.support.timelines import AT_REST, FACING, observe
 
 

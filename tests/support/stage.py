@@ -10,11 +10,11 @@ from mien import assets
 from mien.face.detector import Detector
 from mien.face.mesh import Mesh
 from mien.face.observation import Pose
-from tools.evaluation import moves
-from tools.evaluation.film import film, masked
 from tools.evaluation.presence import pasted
-from tools.evaluation.puppet import Puppet, find_mesh
-from tools.evaluation.replays import read
+from tools.render import moves
+from tools.render.film import film, masked
+from tools.render.puppet import Puppet, find_mesh
+from tools.replays import read
 
 
 @cache

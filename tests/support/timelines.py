@@ -6,9 +6,9 @@ from mien.face import geometry
 from mien.face.levels import Levels
 from mien.face.observation import Observation, Pose
 from mien.face.rotation import to_pose, to_rotation
-from mien.recognise.controls import Controls
+from mien.recognise.switches.controls import Controls
 from mien.tuning import Tuning
-from tools.evaluation import moves
+from tools.render import moves
 
 FACING = Pose(0.0, 0.0, 0.0)
 AT_REST = Levels(0.15, 0.15, 0.16, 0.16, 0.0)
@@ -29,7 +29,7 @@ def observe(t, pose=FACING, levels=AT_REST, hidden=(), motion=None, zoom=0.0):
 
 
 def moving_head(path, fps, view=FACING, neck=NECK, levels=lambda t: AT_REST, hidden=lambda t: ()):
-    """Observations along a path of tools.evaluation.moves, with a second of rest at each end."""
+    """Observations along a path of tools.render.moves, with a second of rest at each end."""
     rest = moves.still(1).path
     last, speed, kept = None, np.zeros(2), 0.5 ** (30 / fps)  # the tracker's temporal filter
     for index, posture in enumerate(np.vstack([rest, path, rest])[:: moves.RATE // fps]):

@@ -9,8 +9,8 @@ from mien import moves
 from mien.errors import MienError
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
-from mien.recognise.changes import Yardstick
-from mien.recognise.controls import Controls
+from mien.recognise.switches.changes import Yardstick
+from mien.recognise.switches.controls import Controls
 from mien.teaching import Lesson, teach
 from mien.tuning import ArmingSettings, SwitchSettings, TaughtSettings, Tuning
 from tests.support.faces import change_in, showing

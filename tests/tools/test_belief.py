@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from mien.package import runtime
-from mien.recognise.classifier import Classifier, read_parameters
+from mien.recognise.expressions.classifier import Classifier, read_parameters
 from tools.belief import export, messages, sampler
 from tools.belief.mixtures import fit_mixture, fit_potentials
 from tools.belief.model import FACE, NOISE, UNUSED, Potentials, Tree

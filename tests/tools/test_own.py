@@ -7,7 +7,7 @@ import pytest
 
 from mien import ExpressionSettings, MienError, Sensor, Tuning
 from tests.support.clips import smile
-from tools.evaluation.replays import events_of, read
+from tools.replays import events_of, read
 
 pytest.importorskip("torch")
 from tools.training import own

@@ -13,8 +13,8 @@ from mien.face.detector import Detector
 from mien.face.encoder import Encoder
 from mien.face.mesh import Mesh
 from mien.face.tracker import Tracker
-from mien.recognise.controls import Controls
-from mien.recognise.expressions import ExpressionRecogniser
+from mien.recognise.expressions.recogniser import ExpressionRecogniser
+from mien.recognise.switches.controls import Controls
 from mien.sensor import Sensor
 from mien.service.speed import time_frames
 from mien.source.frame import Frame

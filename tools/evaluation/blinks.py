@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tools.evaluation.label_blinks import chosen
-from tools.evaluation.replays import Sensors, events_of, read, share, thinned
+from tools.replays import Sensors, events_of, read, share, thinned
 
 # A blink is a peak of the blendshape that rises quickly and falls most of the way back.
 RISE_TIME, FALL_TIME = 0.2, 0.35  # seconds

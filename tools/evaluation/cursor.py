@@ -11,10 +11,10 @@ from mien.face.detector import Detector
 from mien.face.mesh import Mesh
 from mien.face.observation import Pose
 from tools import corpus
-from tools.evaluation import moves
-from tools.evaluation.film import FPS, film
-from tools.evaluation.puppet import Puppet, find_mesh
-from tools.evaluation.replays import Sensors, read
+from tools.render import moves
+from tools.render.film import FPS, film
+from tools.render.puppet import Puppet, find_mesh
+from tools.replays import Sensors, read
 
 FACES = 6
 NAMES = ("yaw", "pitch", "roll", "x", "y")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mien.events import Event
 from tools import corpus
-from tools.evaluation.replays import Sensors, events_of, read, thinned
+from tools.replays import Sensors, events_of, read, thinned
 
 NEVER = ("nod", "shake", "wink_left", "wink_right")
 SLACK = 0.7  # seconds; the listed times are model-labelled, and good to about half a second

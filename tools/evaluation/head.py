@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tools.evaluation import blinks, cursor, everyday, presence, rendered, talk, taught
-from tools.evaluation.replays import Sensors
+from tools.replays import Sensors
 
 PARTS: dict[str, Callable[[argparse.Namespace, Sensors], Iterable[str]]] = {
     "rendered": lambda args, sensors: rendered.report(args.data, sensors, args.clips, args.seed),

@@ -19,8 +19,8 @@ from mien.face.settings import FaceSettings
 from mien.source.frame import Frame
 from tools import corpus
 from tools.evaluation.presence import DEADLINE, pasted
-from tools.evaluation.puppet import find_mesh
-from tools.evaluation.replays import read, share
+from tools.render.puppet import find_mesh
+from tools.replays import read, share
 
 FPS, SECONDS = 15, 4
 # From a picture, the poster's centre in it and a random source, to the picture at each time.

@@ -14,11 +14,11 @@ from mien.face.observation import Pose
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
 from tools import corpus
-from tools.evaluation import moves
-from tools.evaluation.film import FPS, film
-from tools.evaluation.puppet import Puppet, find_mesh
-from tools.evaluation.replays import read
 from tools.markdown import table
+from tools.render import moves
+from tools.render.film import FPS, film
+from tools.render.puppet import Puppet, find_mesh
+from tools.replays import read
 
 STOPS = (0, 15, 30, 45, 60)  # degrees of yaw
 

@@ -15,8 +15,8 @@ from mien.face.detector import Detector
 from mien.face.mesh import Mesh
 from mien.sensor import Sensor
 from tools import corpus
-from tools.evaluation.puppet import find_mesh
-from tools.evaluation.replays import Sensors, read, share
+from tools.render.puppet import find_mesh
+from tools.replays import Sensors, read, share
 
 DEADLINE = 0.5  # seconds
 PATIENCE = 2.0

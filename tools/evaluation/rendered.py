@@ -11,9 +11,9 @@ import numpy as np
 from mien.events import SWINGS
 from mien.face.observation import Pose
 from mien.sensor import Sensor
-from tools.evaluation.film import FPS
-from tools.evaluation.replays import Sensors, share
 from tools.evaluation.trials import Trial, trials
+from tools.render.film import FPS
+from tools.replays import Sensors, share
 
 DEADLINE = 0.5  # seconds after the first full cycle
 AFTERMATH = 0.8  # seconds after a move in which an event still belongs to it

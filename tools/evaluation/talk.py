@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mien.events import ACTIONS, POSTURES, SWINGS
 from tools import corpus
-from tools.evaluation.replays import Sensors, events_of, read, thinned
+from tools.replays import Sensors, events_of, read, thinned
 
 GROUPS = {
     "nods and shakes": SWINGS,

@@ -11,12 +11,12 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.face.observation import Observation
-from mien.recognise.changes import Move, Yardstick, signature
+from mien.recognise.switches.changes import Move, Yardstick, signature
 from mien.teaching import watch
 from mien.teaching.learning import count_showings, learn
 from tools import corpus, ordinary
 from tools.evaluation import one_sided
-from tools.evaluation.replays import Footage, Sensors, share, thinned
+from tools.replays import Footage, Sensors, share, thinned
 
 RATES = (30, 15)
 TAKES = 3

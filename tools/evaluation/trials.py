@@ -16,10 +16,10 @@ from mien.face.mesh import Mesh
 from mien.face.observation import Pose
 from mien.source.clip import Clip
 from tools import corpus
-from tools.evaluation import moves
-from tools.evaluation.film import film, masked
-from tools.evaluation.puppet import Puppet, find_mesh
-from tools.evaluation.traces import real_moves
+from tools.render import moves
+from tools.render.film import film, masked
+from tools.render.puppet import Puppet, find_mesh
+from tools.render.traces import real_moves
 
 CONDITIONS = ("portrait", "talking", "side-on", "expression", "masked")
 DECOYS = (moves.glance, moves.sway, moves.walk, moves.bump)

@@ -156,7 +156,7 @@ class Look:
         bulge = relief.DEPTH * np.float32(max(rng.normal(0, 0.12), 0))
         self._x = X + build[..., 0] + bend_x - bend_x[:, ::-1] + bulge * _U
         self._y = Y + build[..., 1] + bend_y + bend_y[:, ::-1] + bulge * _V
-        glasses = _glasses(rng) if rng.random() < 0.08 else np.float32(1)
+        glasses = _glasses(rng) if rng.random() < 0.13 else np.float32(1)
         outline = _surroundings(rng) if rng.random() < framed else np.float32(1)
         behind = rng.choice([0, 0, rng.uniform(0.2, 2), rng.uniform(2, 8)])  # the last is a window
         self._backdrop = (behind * np.exp(0.25 * clouds(rng, 12)) * (1 - outline)).astype("f4")
@@ -186,7 +186,12 @@ class Camera:
         self._bands = float(rng.choice([0, 0, 0, rng.uniform(0.03, 0.16)]))  # of a flickering lamp
         self._band_rate = float(rng.uniform(0.03, 0.2))
         self._quality = int(rng.choice([0, 0, int(rng.integers(30, 85))]))
+        # Samples across and down the patch, as of a small face, a squeezed or a starved stream.
+        self._samples = rng.integers(36, 72, 2).tolist() if rng.random() < 0.2 else None
+        if self._samples and rng.random() < 0.6:
+            self._quality = int(rng.integers(25, 70))
         if good:
+            self._samples = None
             self._exposure, self._glare, self._quality = rng.uniform(70, 150), 0.0, 0
             self._blur, self._noise = self._blur / 2, self._noise / 3
 
@@ -199,10 +204,12 @@ class Camera:
         top, left = rng.integers(len(_GRAIN) - PATCH, size=2)
         image += self._noise * _GRAIN[top : top + PATCH, left : left + PATCH]
         patch = np.clip(image, 0, 255).astype(np.uint8)
-        if not self._quality:
-            return patch
-        _, stored = cv2.imencode(".jpg", patch, [cv2.IMWRITE_JPEG_QUALITY, self._quality])
-        return np.asarray(cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE))
+        if self._samples:
+            patch = cv2.resize(patch, self._samples, interpolation=cv2.INTER_AREA)
+        if self._quality:
+            _, stored = cv2.imencode(".jpg", patch, [cv2.IMWRITE_JPEG_QUALITY, self._quality])
+            patch = np.asarray(cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE))
+        return cv2.resize(patch, (PATCH, PATCH))
 
 
 def occlude(rng: Generator, scene: np.ndarray, occluder: np.ndarray) -> np.ndarray:
@@ -221,14 +228,22 @@ def misplacement(rng: Generator, pixels: float) -> np.ndarray:
     return np.array([[zoom + stretch, shear - roll, x], [shear + roll, zoom - stretch, y]])
 
 
+def squeeze(rng: Generator) -> np.ndarray:
+    """The error of a first placement in a picture whose pixels are not square."""
+    across = rng.uniform(-7, 11)
+    return np.array([[across, 0, 0], [0, -across * rng.uniform(0.2, 0.9), 0]])
+
+
 def elsewhere(rng: Generator) -> np.ndarray:
-    """An error so large that the patch holds only a piece of the face, or the face on its side."""
+    """An error so large that the patch holds only a piece of the face, or one that is overturned."""
     turn, shift = 1 + 0j, 0j
-    match rng.integers(3):
+    match rng.integers(4):
         case 0:
             shift = rng.uniform(26, 50) * np.exp(1j * rng.uniform(0, 7))
         case 1:
             turn, shift = complex(rng.uniform(0.25, 0.5)), complex(*rng.normal(0, 18, 2))
+        case 2:  # upside down, where a forehead passes for a covered chin
+            turn, shift = -rng.uniform(0.7, 1.2) + 0j, complex(*rng.normal((0, -10), (4, 12)))
         case _:
             turn = np.exp(1j * rng.uniform(1.1, 5.2))
     zoom, roll = 48 * (turn.real - 1), 48 * turn.imag

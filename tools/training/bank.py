@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ GROUP = 5
 SHARES = {"pedfe": 0.66, "talk": 0.2, "speech": 0.08, "portraits": 0.06}
 OCCLUDERS = 6000
 SHARD = 500  # groups with a seed of their own
-SHUT = 0.72  # closure
+SHUT = 0.9  # closure
 SAMPLE = np.dtype(
     [
         ("clip", np.int32),
@@ -64,7 +63,7 @@ def _faceless_parts(portrait: Path) -> list[np.ndarray]:
 class Studio:
     """Photographs a group of faces, in changing poses and light and behind occluders."""
 
-    def __init__(self, data: Path, seed: int, fine: float = 0) -> None:
+    def __init__(self, data: Path, found: np.ndarray, seed: int, fine: float) -> None:
         """`fine` is the share of good cameras, and brings more of what needs their detail."""
         rng, self.fine = np.random.default_rng(seed), fine
         portraits = corpus.portraits(data)[::2]
@@ -73,7 +72,7 @@ class Studio:
         self._occluders = [
             occluders.hand_at_mouth(rng, hands)
             if rng.random() < 0.12 + 0.23 * fine
-            else occluders.draw(rng, self._photos, hands)
+            else occluders.draw(rng, self._photos, hands, found["image"])
             for _ in range(OCCLUDERS)
         ]
 
@@ -99,7 +98,9 @@ class Studio:
                 setting = augment.Setting.draw(rng, turning)
             slip = rng.choice([0.6, 2.5, 5], p=[0.83, 0.14, 0.03]) if slot else 0.6
             error = offset + augment.misplacement(rng, slip)
-            if slot and is_still and rng.random() < 0.03:
+            if slot and rng.random() < (0.06 if is_still else 0.015):
+                error = error + augment.squeeze(rng)
+            if slot and is_still and rng.random() < 0.04:
                 error, sample["coverage"] = augment.elsewhere(rng), 1
             scene, covered = self._hide(rng, look.pose(face, setting, error), slot, is_still)
             patches.append(camera.photograph(rng, scene))
@@ -122,6 +123,7 @@ class Studio:
         )
         move[:, 2] += rng.normal(0, 1.5, 2)
         occluder = cv2.warpAffine(occluder, move, (PATCH, PATCH), borderMode=cv2.BORDER_REPLICATE)
+        occluder = occluders.smeared(rng, occluder) if rng.random() < 0.2 else occluder
         return augment.occlude(rng, scene, occluder), augment.coverage(occluder[..., 1])
 
 
@@ -143,21 +145,37 @@ class Stills:
         self._clips += photographs.as_clips(turned, "turned")
         measured = found["measures"]
         rare = (
-            measures.closure(measured) > 0.65,
+            measures.closure(measured) > 0.55,
             measures.read(measured, "gap", "mouth") > 0.13,
             measures.read(measured, "pucker", "mouth") > 0.6,
             abs(found["tilt"][:, 1]) > 22,
         )
         self.chances = np.concatenate([1 + np.sum(rare, axis=0), np.full(len(turned), 6)])
+        plain = found[photographs.are_plain(found)]
+        closure = measures.closure(plain["measures"])
+        self._eyes = plain[closure > SHUT], plain[closure > 0.45], plain
+
+    def _with_other_eyes(self, rng: Generator, crop: np.ndarray) -> np.ndarray:
+        """Mostly shut ones. Some are open, or the seam would tell."""
+        donors = self._eyes[rng.choice(3, p=(0.55, 0.15, 0.3))]
+        donor = donors[rng.integers(len(donors))]
+        for side in ((0,), (1,), (0, 1))[rng.integers(3)]:
+            crop = composites.with_eye(rng, crop, donor, side)
+        return crop
 
     def fill(self, rng: Generator, number: int, samples: np.ndarray) -> np.ndarray:
         clip = self._clips[number]
         frames = rng.integers(len(clip.frames), size=GROUP) * (np.arange(GROUP) > 0)
-        _describe(samples, [(clip, frame) for frame in frames], clip.frames[frames])
+        crops = clip.frames[frames]
+        has_dark_glasses = photographs.eye_brightness(crops[:1]) < photographs.DARK_GLASSES
+        for slot in range(1, GROUP):
+            if rng.random() < 0.2 and np.hypot(*crops["tilt"][slot]) < 35 and not has_dark_glasses:
+                crops[slot] = self._with_other_eyes(rng, crops[slot])
+        _describe(samples, [(clip, frame) for frame in frames], crops)
         samples["clip"], samples["person"], samples["fold"] = number, -1, -1
-        if photographs.eye_brightness(clip.frames[:1]) < photographs.DARK_GLASSES:
+        if has_dark_glasses:
             samples["coverage"][:, _EYES] = 1
-        faces = [augment.relative(image) for image in clip.frames["image"][frames]]
+        faces = [augment.relative(image) for image in crops["image"]]
         return self._studio.shoot(rng, faces, np.zeros((SIDE, SIDE, 2), np.float32), samples)
 
 
@@ -173,6 +191,10 @@ class Films:
             if clip.resting.any():
                 self._rests[clip.recording.collection, clip.recording.person].append(clip)
         self._people = list(self._rests)
+        self._shut = defaultdict(list)  # by fold, so that no fold's eyes reach its own model
+        for clip in clips:
+            is_shut = measures.closure(clip.frames["measures"]) > SHUT
+            self._shut[clip.recording.fold] += list(clip.frames[is_shut][:4])
         self._clips = [c for c in clips if self._person(c) in self._people]
         self.chances = _chances([clip.recording for clip in self._clips])
 
@@ -203,9 +225,12 @@ class Films:
         for slot in range(2, GROUP):
             roll, sample = rng.random(), samples[slot]
             is_apex = samples["resting"][0] and sample["strength"] > 0.6
-            if roll < 0.08 and shut is not None:
-                crops[slot] = composites.wink(rng, crops[slot], shut)
-            elif 0.08 <= roll < 0.16 and is_apex:
+            if roll < 0.08:
+                others = self._shut[clip.recording.fold]
+                eye = others[rng.integers(len(others))] if shut is None or roll < 0.03 else shut
+                crops[slot] = composites.wink(rng, crops[0], crops[slot], eye)
+                sample["sure"] *= sample["resting"]
+            elif roll < 0.14 and is_apex:
                 crops[slot], sample["sure"] = composites.one_sided(rng, crops[0], crops[slot]), 0
             elif roll > 0.8 and is_apex:
                 part = composites.switch(rng, clip.recording.label, crops[0], crops[slot], shut)
@@ -254,12 +279,9 @@ def join(banks: list[Bank]) -> Bank:
     return Bank(*(np.concatenate(column) for column in zip(*banks, strict=True)))
 
 
-def build(make: Callable[[], Stills | Films], groups: int, seed: int, folder: Path) -> Bank:
-    """Unless the folder has it. On every core, with the same result on any number of them."""
-    if (folder / "samples.npy").exists():
-        return Bank.load(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    shape, maker = (groups, GROUP, PATCH, PATCH), make()
+def build(maker: Stills | Films, groups: int, seed: int, folder: Path) -> None:
+    """On every core, with the same result on any number of them."""
+    shape = groups, GROUP, PATCH, PATCH
     patches = np.lib.format.open_memmap(folder / "patches.npy", "w+", np.uint8, shape)
     # Evenly through the chances, so that no one is left out by luck.
     ends = np.cumsum(maker.chances) / np.sum(maker.chances)
@@ -275,4 +297,3 @@ def build(make: Callable[[], Stills | Films], groups: int, seed: int, folder: Pa
     samples = cores.each(fill_shard, range(0, groups, SHARD))
     patches.flush()
     np.save(folder / "samples.npy", np.concatenate(samples))
-    return Bank.load(folder)

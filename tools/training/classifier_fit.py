@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from mien.events import CLASSES, NEUTRAL
 from mien.face.geometry import REGIONS
 from mien.face.observation import MOTION_PARAMETERS
-from mien.recognise.classifier import VIEW
+from mien.recognise.expressions.classifier import VIEW
 from tools.belief.mixtures import fit_potentials
 from tools.belief.model import FACE
 from tools.training.classifier_net import STATE, BeliefNet, Projection

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mien.face.observation import MOTION_PARAMETERS
-from mien.recognise.classifier import PROJECTION, STATE_LIMIT, VIEW
+from mien.recognise.expressions.classifier import PROJECTION, STATE_LIMIT, VIEW
 from tools.belief.model import FACE, UNUSED, Potentials, table
 from tools.training.encoder_net import FEATURES, PerRegion
 
@@ -17,7 +17,7 @@ MIN_VARIANCE = 0.1
 
 
 class Projection(nn.Module):
-    """`mien.recognise.classifier.Classifier.states`, over (9, batch, INPUTS)."""
+    """`mien.recognise.expressions.classifier.Classifier.states`, over (9, batch, INPUTS)."""
 
     def __init__(self, scale: Tensor, width: int = WIDTH) -> None:
         super().__init__()

@@ -6,11 +6,13 @@ brows or a mouth used alone as a switch teach the classifier what is no expressi
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.face.geometry import CENTRE, REGION_BOXES
-from tools.training.crops import MARGIN, SIDE
+from mien.face.geometry import CENTRE, FACE_WIDTH, REGION_BOXES
+from tools.training import measures
+from tools.training.crops import MARGIN, SHAPE_POINTS, SIDE
 
 _Y, _X = np.mgrid[:SIDE, :SIDE].astype(np.float32) - MARGIN
 _UPPER = np.clip((48 - _Y) / 12, 0, 1)
@@ -19,6 +21,9 @@ _LEFT_EYE = np.clip(4 - 4 * np.hypot((_X - 65) / 16, (_Y - 28) / 9), 0, 1)
 _RIGHT_EYE = _LEFT_EYE[:, ::-1]
 EYES = np.maximum(_LEFT_EYE, _RIGHT_EYE)
 _BOXES = np.array(list(REGION_BOXES.values())) + MARGIN
+_CORNERS = [[SHAPE_POINTS.index(point) for point in eye] for eye in measures.LIDS[:, 0]]
+_EYE_ROWS = measures.regions("left_eye right_eye")
+_OF_THE_LIDS = [name not in ("height", "brow_down") for name in measures.NAMES[_EYE_ROWS[0]]]
 
 
 def blend(base: np.ndarray, other: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -33,8 +38,59 @@ def blend(base: np.ndarray, other: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return mixed
 
 
-def wink(rng: Generator, frame: np.ndarray, shut: np.ndarray) -> np.ndarray:
-    return blend(frame, shut, _LEFT_EYE if rng.random() < 0.5 else _RIGHT_EYE)
+def with_eye(rng: Generator, base: np.ndarray, donor: np.ndarray, side: int) -> np.ndarray:
+    """A CROP with another's left (0) or right (1) eye, in its own place and light."""
+    (inner, outer), (from_inner, from_outer) = (
+        crop["shape"][_CORNERS[side]] @ np.array([1, 1j]) for crop in (base, donor)
+    )
+    middle, turn = (inner + outer) / 2, (from_outer - from_inner) / (outer - inner)
+    turn /= abs(turn) ** 0.5
+    shift = (from_inner + from_outer) / 2 - turn * middle
+    back = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    eye = cv2.warpAffine(donor["image"], back, (SIDE, SIDE), flags=flags) + np.float32(4)
+    own, size = base["image"] + np.float32(4), rng.uniform(0.9, 1.3)
+    x, y = _X + float(MARGIN - middle.real), _Y + float(MARGIN - middle.imag)
+    mask = np.clip(3 - 3 / size * np.hypot(x / 16, y / 9.5), 0, 1)
+    skin = (1 - mask) * (np.minimum(own, eye) > 12)  # and not the black round a cut-out face
+    wanted, given = (cv2.blur(image * skin, (21, 21)) + 0.1 for image in (own, eye))
+    eye = wanted * (eye / given) ** rng.uniform(0.55, 1.15)  # lashes show less on dark skin
+    mixed, image = np.array(base), own + mask * (eye - own) - 4
+    lids = _EYE_ROWS[side], np.flatnonzero(_OF_THE_LIDS)
+    mixed["measures"][lids] = donor["measures"][lids]
+    if measures.closure(donor["measures"]) > measures.SHUT:
+        image = _shine(rng, image, x, y) if rng.random() < 0.3 else image
+        if rng.random() < 0.45:
+            image, drop = _squeeze(rng, image, x, y)
+            for row in (side, _EYE_ROWS[side]):  # the brow's and the eye's
+                mixed["measures"][row, measures.NAMES[row].index("height")] -= drop / FACE_WIDTH
+    mixed["image"] = np.clip(image, 0, 255)
+    return mixed
+
+
+def _shine(rng: Generator, image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A highlight on a shut lid, which is easily taken for the white of an eye."""
+    across, down = (x - rng.normal(0, 3)) / rng.uniform(2, 6), (y + rng.uniform(0, 4)) / 2
+    return np.asarray(image * (1 + rng.uniform(0.2, 1) * np.exp(-(across**2) - down**2)), "f4")
+
+
+def _squeeze(
+    rng: Generator, image: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The brow and the cheek close in on a shut eye. Also gives the pixels that the brow drops."""
+    drop, lift = rng.uniform(0.5, 4), rng.uniform(1, 5)
+    reach = np.exp(-((x / 17) ** 2) - (y / 22) ** 4)
+    pull = np.where(y < 0, drop, lift) * np.tanh(y / 4) * reach + rng.uniform(0, 1.5) * reach
+    creases = np.exp(-((x / 11) ** 2) - (y / rng.uniform(1.5, 4)) ** 2) * rng.uniform(0, 0.45)
+    moved = cv2.remap(image, _X + MARGIN, (_Y + MARGIN + pull).astype("f4"), cv2.INTER_LINEAR)
+    return moved * (1 - creases), drop
+
+
+def wink(rng: Generator, rest: np.ndarray, frame: np.ndarray, shut: np.ndarray) -> np.ndarray:
+    """Often the cheek, lip and brow on that side go along, as `frame` has them."""
+    side = int(rng.integers(2))
+    base = blend(rest, frame, abs(side - _LEFT)) if rng.random() < 0.5 else frame
+    return with_eye(rng, base, shut, side)
 
 
 def one_sided(rng: Generator, rest: np.ndarray, apex: np.ndarray) -> np.ndarray:

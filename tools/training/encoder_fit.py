@@ -51,10 +51,11 @@ def _covering(logits: Tensor, covered: Tensor, is_photograph: Tensor) -> Tensor:
 class Student(nn.Module):
     """The encoder with its losses, and a throw-away classifier in which each region votes."""
 
-    def __init__(self, samples: np.ndarray) -> None:
+    def __init__(self, samples: np.ndarray, large: bool) -> None:
         """`samples` give the measures' usual size."""
         super().__init__()
-        self.net = EncoderNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.net = EncoderNet(large)
+        self.net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         every = field(samples, "measures").flatten(0, 1)
         self.mean, self.spread = every.mean(0)[:, None], every.std(0)[:, None] + 1e-3
         levels = torch.from_numpy(measures.levels(every.numpy()))
@@ -74,9 +75,11 @@ class Student(nn.Module):
         truth = (field(samples, "measures").transpose(0, 1) - self.mean) / self.spread
         levels = torch.from_numpy(measures.levels(samples["measures"]))
         level_miss = out.levels - (levels - self.level_mean) / self.level_spread
-        misses: dict[str, tuple[Tensor, Tensor, Tensor | int]] = {
+        weights = torch.full((len(measures.LEVELS), 1, 1), 2.7)
+        weights[:2] *= 3 if self.net.lids else 1  # the closures, on which four switches rest
+        misses: dict[str, tuple[Tensor, Tensor, Tensor]] = {
             "measures": (self.net.readout(out.features) - truth, visible, 2 * self.taught[:, None]),
-            "levels": (level_miss.T[..., None], visible[self.level_regions], 3),
+            "levels": (level_miss.T[..., None], visible[self.level_regions], weights),
         }
         is_photograph = field(samples, "person") < 0
         trust = torch.where(is_photograph, STILL_LEVELS, FILM_LEVELS)[:, None] if grouped else 1

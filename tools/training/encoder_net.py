@@ -12,7 +12,7 @@ from tools.training import measures
 
 FEATURES = 24  # numbers a region
 CHANNELS = 48
-CELLS = 7  # a side of the last feature map. Cells are 12 patch pixels apart, and each sees 35
+CELLS = 7  # a side of the last feature map. Cells are 12 patch pixels apart
 ERROR_UNIT, TILT_UNIT = 3.0, 15.0  # pixels and degrees
 # It makes training half as fast again, and far slower where the processor must emulate it.
 HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -22,7 +22,7 @@ def _block(columns: range, rows: range) -> list[int]:
     return [row * CELLS + column for row in rows for column in columns]
 
 
-# The six cells that each region reads. No other region's look reaches its features.
+# The six cells that each region reads.
 REGION_CELLS = [
     _block(range(3, 6), range(0, 2)),
     _block(range(1, 4), range(0, 2)),
@@ -62,16 +62,71 @@ class PerRegion(nn.Module):
         return x @ self.weight + self.bias
 
 
-class EncoderNet(nn.Module):
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(
+            _convolution(channels, channels, 3, 1, 1),
+            nn.Conv2d(channels, channels, 3, 1, 1, bias=False),
+            nn.BatchNorm2d(channels),
+        )
+        nn.init.constant_(self.branch[-1].weight, 0.2)  # type: ignore[arg-type]
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x + self.branch(x)).relu()  # type: ignore[no-any-return]
+
+
+def _small_trunk() -> nn.Sequential:
+    """Each cell sees 35 pixels, so no other region's look reaches a region's features."""
+    return nn.Sequential(
+        _convolution(1, 16, 5, 3),
+        _convolution(16, 32, 3, 2),
+        _convolution(32, 48, 3, 2, 1),
+        _convolution(48, 64, 2, 1),
+        _convolution(64, CHANNELS, 1, 1),
+    )
+
+
+def _large_trunk() -> nn.Sequential:
+    return nn.Sequential(
+        _convolution(1, 32, 5, 3),
+        _convolution(32, 64, 3, 2),
+        _convolution(64, 96, 3, 2),
+        Residual(96),
+        Residual(96),
+        _convolution(96, CHANNELS, 1, 1),
+    )
+
+
+class Lids(nn.Module):
+    """A finer look at each eye, the right one mirrored. The trunk's strides step over a lid."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = nn.Sequential(
-            _convolution(1, 16, 5, 3),
-            _convolution(16, 32, 3, 2),
-            _convolution(32, 48, 3, 2, 1),
-            _convolution(48, 64, 2, 1),
-            _convolution(64, CHANNELS, 1, 1),
+        self.layers = nn.Sequential(
+            _convolution(1, 16, 4, 2),
+            _convolution(16, 16, 3, 2),
+            nn.Flatten(),
+            nn.Linear(16 * 4 * 7, 48),
+            nn.ReLU(),
+            nn.Linear(48, 1),
         )
+
+    def forward(self, picture: Tensor) -> Tensor:
+        """(batch, 2), to add to the closures."""
+        band = picture[..., 19:39, :]
+        eyes = torch.cat([band[..., 49:81], band[..., 15:47].flip(-1)])
+        eyes = eyes.contiguous(memory_format=torch.channels_last)
+        return self.layers(eyes).view(2, -1).T  # type: ignore[no-any-return]
+
+
+class EncoderNet(nn.Module):
+    """The small one follows faces. The `large` one takes the second look."""
+
+    def __init__(self, large: bool) -> None:
+        super().__init__()
+        self.trunk = _large_trunk() if large else _small_trunk()
+        self.lids = None if large else Lids()
         self.overview = nn.Sequential(
             _convolution(CHANNELS, 64, 3, 2), nn.Flatten(), nn.Linear(64 * 9, 96), nn.ReLU()
         )
@@ -100,5 +155,7 @@ class EncoderNet(nn.Module):
         features, own_coverage = self.region_out(hidden.relu()).split([FEATURES, 1], -1)
         weight = self.levels.weight * self.level_mask.flatten(1)
         levels = nn.functional.linear(features.transpose(0, 1).flatten(1), weight, self.levels.bias)
+        if self.lids:
+            levels = torch.cat([levels[:, :2] + self.lids(picture), levels[:, 2:]], 1)
         error, tilt = view.split([6, 2], 1)
         return Output(features, coverage.T + own_coverage[..., 0], error, tilt, face, levels)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from mien.events import CLASSES, HAPPINESS
 from mien.face.geometry import REGIONS
-from mien.recognise.classifier import evidence
+from mien.recognise.expressions.classifier import evidence
 from tools.training import measures, pairs
 from tools.training.bank import Bank
 from tools.training.classifier_fit import Examples

@@ -28,7 +28,6 @@ BLENDSHAPES = {
     "brow_down": (1, 2),
     "brow_inner_up": (3, 3),
     "brow_outer_up": (4, 5),
-    "blink": (9, 10),
     "gaze_down": (11, 12),
     "squint": (19, 20),
     "wide": (21, 22),
@@ -77,8 +76,18 @@ LEVELS = {
     "jaw_open": ("jaw_open", "mouth", "chin"),
     "pucker": ("pucker", "mouth", "chin left_cheek right_cheek"),
 }
-OPEN_EYE = 0.09  # face widths between the lids of a wide-open eye
-SHUT_BLINK = 0.75  # the blink blendshape of a shut eye
+# Each eye's corners, and then three pairs of points across its lids.
+LIDS = np.array(
+    [
+        [(362, 263), (386, 374), (385, 380), (387, 373)],
+        [(133, 33), (159, 145), (158, 153), (160, 144)],
+    ]
+)
+# Closure by the lids' gap over the eye's width. The blink blendshape is as high for a downward
+# look as for a shut eye, and the gap is not.
+GAPS, CLOSURES = (0.05, 0.08, 0.13, 0.38), (1.0, 0.92, 0.62, 0.0)
+SQUEEZED_GAPS = (0.07, 0.11, 0.16, 0.38)  # the same where the cheeks are raised, which it misreads
+SHUT = 0.9  # closure
 
 
 def _one_side(face: np.ndarray, blendshapes: np.ndarray, side: int) -> dict[str, float]:
@@ -86,12 +95,21 @@ def _one_side(face: np.ndarray, blendshapes: np.ndarray, side: int) -> dict[str,
     for name, pair in POINTS.items():
         values[f"{name}.x"], values[f"{name}.y"] = abs(face[pair[side], 0]), face[pair[side], 1]
     eye_line = (values["eye_inner.y"] + values["eye_outer.y"]) / 2
-    opening = (values["lower_lid.y"] - values["upper_lid.y"]) / OPEN_EYE
     values["height"] = eye_line - (values["brow_inner.y"] + values["brow_middle.y"]) / 2
-    values["closure"] = np.clip((1 - opening + values["blink"] / SHUT_BLINK) / 2, 0, 1)
     values["gap"] = values["lower_lip.y"] - values["upper_lip.y"]
     values["curve"] = values["lip_corner.y"] - values["upper_lip.y"]
     return values
+
+
+def _closure(mesh: np.ndarray, squint: float) -> float:
+    """Of both eyes. Nobody winks in the data, so a difference is the teacher's error on a far eye
+    or one behind glasses, and the eye that faces the camera has the greater say."""
+    spans = mesh[LIDS[..., 0]] - mesh[LIDS[..., 1]]
+    lengths = np.linalg.norm(spans, axis=-1)
+    say = np.linalg.norm(spans[:, 0, :2], axis=-1) ** 4
+    gap = np.average(lengths[:, 1:].mean(axis=1) / lengths[:, 0], weights=say)
+    plain, squeezed = (np.interp(gap, gaps, CLOSURES) for gaps in (GAPS, SQUEEZED_GAPS))
+    return float(np.interp(squint, (0.45, 0.65), (plain, squeezed)))
 
 
 def measure(mesh: np.ndarray, blendshapes: np.ndarray) -> np.ndarray:
@@ -100,6 +118,7 @@ def measure(mesh: np.ndarray, blendshapes: np.ndarray) -> np.ndarray:
     between_eyes = mesh[[*POINTS["eye_inner"], *POINTS["eye_outer"]]].mean(axis=0)
     face = (mesh - between_eyes) @ head.rotation / (head.scale * FACE_WIDTH)
     left, right = (_one_side(face, blendshapes, side) for side in (0, 1))
+    left["closure"] = right["closure"] = _closure(mesh, (left["squint"] + right["squint"]) / 2)
     result = np.zeros(USED.shape, np.float32)
     for row, (region, names) in enumerate(zip(REGIONS, NAMES, strict=True)):
         sides = {"left": [left], "right": [right]}.get(region.split("_")[0], [left, right])

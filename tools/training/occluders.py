@@ -53,6 +53,27 @@ def surface(rng: Generator, photos: list[np.ndarray]) -> np.ndarray:
     return np.asarray(brightness * np.exp(pattern), np.float32)
 
 
+def page(rng: Generator, faces: np.ndarray) -> np.ndarray:
+    """Of a magazine: blocks, headlines and pictures, some of them small faces."""
+    paper = np.full(SHAPE, rng.integers(20, 255), np.uint8)
+    for _ in range(rng.integers(2, 8)):
+        (top, left), side = rng.integers(PATCH - 8, size=2), int(rng.integers(14, 56))
+        block = paper[top : top + side, left : left + side]
+        picture = cv2.resize(faces[rng.integers(len(faces))], (side, side))
+        block[:] = picture[: len(block), : block.shape[1]] if rng.random() < 0.6 else picture[0, 0]
+    for _ in range(rng.integers(2, 9)):
+        word, size = "".join(map(chr, rng.integers(65, 122, 9))), rng.uniform(0.2, 1.1)
+        at, ink = tuple(rng.integers(-20, PATCH, 2).tolist()), int(rng.choice([0, 255]))
+        cv2.putText(paper, word, at, 0, size, ink, 1 + int(2 * size), cv2.LINE_AA)
+    return np.asarray((paper + 10.0) * rng.uniform(0.004, 0.012), np.float32)
+
+
+def smeared(rng: Generator, occluder: np.ndarray) -> np.ndarray:
+    """As it moves during the exposure."""
+    length = int(rng.integers(3, 14))
+    return cv2.blur(occluder, (length, 1) if rng.random() < 0.5 else (1, length))
+
+
 def _limb(start: np.ndarray, end: np.ndarray, radius: float) -> np.ndarray:
     """The height of a rounded rod above the picture, 0 outside it."""
     dx, dy = (end - start).tolist()
@@ -103,7 +124,7 @@ def slab(rng: Generator, photos: list[np.ndarray]) -> tuple[np.ndarray, np.ndarr
     along, across = _axes(47.5, 47.5, angle)
     ragged = rng.choice([0, 0, 3]) * clouds(rng, 5)
     width = rng.uniform(20, 110)
-    inside = (along + ragged > rng.uniform(-12, 22)) & (abs(across + rng.normal(0, 10)) < width)
+    inside = (along + ragged > rng.uniform(-14, 34)) & (abs(across + rng.normal(0, 10)) < width)
     return surface(rng, photos), inside
 
 
@@ -197,9 +218,14 @@ def soften(rng: Generator, brightness: np.ndarray, inside: np.ndarray) -> np.nda
     return np.dstack([brightness, opacity]).astype(np.float32)
 
 
-def draw(rng: Generator, photos: list[np.ndarray], hands: list[np.ndarray]) -> np.ndarray:
-    if rng.random() < 0.25:
+def draw(
+    rng: Generator, photos: list[np.ndarray], hands: list[np.ndarray], faces: np.ndarray
+) -> np.ndarray:
+    roll = rng.random()
+    if roll < 0.25:
         return soften(rng, *real_hand(rng, hands))
+    if roll < 0.36:
+        return soften(rng, page(rng, faces), slab(rng, photos)[1])
     kinds = (hand, slab, cup, mask, sunglasses, blob)
     kind = kinds[rng.choice(len(kinds), p=(0.17, 0.38, 0.07, 0.14, 0.1, 0.14))]
     return soften(rng, *kind(rng, photos))

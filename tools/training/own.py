@@ -22,13 +22,13 @@ from mien.errors import MienError
 from mien.events import CLASSES, NEUTRAL
 from mien.face.observation import Observation
 from mien.package import runtime
-from mien.recognise.classifier import Classifier, evidence, read_parameters
-from mien.recognise.expressions import look_of
+from mien.recognise.expressions.classifier import Classifier, evidence, read_parameters
+from mien.recognise.expressions.recogniser import look_of
 from mien.source.frame import Frame
 from mien.tuning import ExpressionSettings
 from tools.belief.model import Potentials
-from tools.evaluation.expressions.runs import Pipeline, Seen, judge
-from tools.evaluation.replays import read
+from tools.replays import read
+from tools.runs import Pipeline, Seen, judge
 from tools.training import classifier_fit, save
 from tools.training.classifier_fit import Examples
 from tools.training.classifier_net import BeliefNet, Projection

@@ -28,10 +28,15 @@ class Targets(NamedTuple):
     telling: Tensor  # weight of telling that
 
 
+def _trust(samples: np.ndarray) -> np.ndarray:
+    by_raters = 0.3 + 0.7 * samples["trust"] ** 1.5
+    return np.asarray(by_raters * np.where(samples["posed"], 1, 1 / POSED_WEIGHT))
+
+
 def class_weights(samples: np.ndarray, power: float = 1.0) -> np.ndarray:
-    """What evens the six expressions, before the raters' trust weighs each clip."""
+    """What evens the six expressions. Raters often miss fear, so this comes after their trust."""
     shown = samples[~samples["resting"] & (samples["strength"] > 0.5)]
-    counts = np.bincount(shown["label"], np.where(shown["posed"], POSED_WEIGHT, 1), NEUTRAL + 1)
+    counts = np.bincount(shown["label"], _trust(shown) * shown["sure"], NEUTRAL + 1)
     return np.append((counts[:NEUTRAL].mean() / np.maximum(counts[:NEUTRAL], 1)) ** power, 0)
 
 
@@ -39,7 +44,7 @@ def targets(samples: np.ndarray, evening: np.ndarray) -> Targets:
     """For every pair of every group in `samples`, flattened. `evening` is `class_weights`."""
     now, rest = (samples[_NEEDED][:, slots] for slots in (NOW, REST))
     expressive = (now["label"] != NEUTRAL) & ~now["resting"]
-    trust = (0.3 + 0.7 * now["trust"] ** 1.5) * np.where(now["posed"], 1, 1 / POSED_WEIGHT)
+    trust = _trust(now)
     strength = np.clip((now["strength"] - 0.2) / 0.5, 0, 1) * expressive
     # A face that has not moved may simply be built that way, unless it is smiling.
     unmoved = (rest["strength"] > 0.5) & (rest["label"] != NEUTRAL) & (now["label"] != HAPPINESS)

@@ -10,7 +10,7 @@ from mien.face import geometry
 from mien.face.observation import Pose
 from mien.face.rotation import to_rotation
 from tools import cores, corpus
-from tools.evaluation.puppet import CAMERA_DISTANCE, Posture, Puppet
+from tools.render.puppet import CAMERA_DISTANCE, Posture, Puppet
 from tools.training import crops, measures
 from tools.training.crops import CROP, MARGIN, Crops
 

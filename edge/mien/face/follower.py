@@ -16,9 +16,10 @@ from mien.face import geometry
 from mien.face._step import Step
 from mien.face.box import Box
 from mien.face.detector import Detector, surroundings
-from mien.face.encoder import Encoder, Reading
+from mien.face.encoder import Encoder
 from mien.face.mesh import Mesh
 from mien.face.observation import Observation
+from mien.face.reading import Reading
 from mien.face.settings import FaceSettings
 from mien.face.states import Signal
 from mien.face.tracker import Tracker
@@ -55,7 +56,7 @@ class Follower:
     ) -> None:
         self.tracker = Tracker(settings.pyramid_levels, settings.simd)
         self._encoder, self._mesh, self._detector = networks
-        self._t = self._meshed_at = t
+        self._t = self._meshed_at = self._read_at = t
         self._place(grey, placement)
         self._settle(grey)
         self._restart(grey)
@@ -71,7 +72,7 @@ class Follower:
     def update(self, grey: np.ndarray, t: float, economy: bool) -> Signal:
         self._t = t
         if self.step.advance(grey, t, economy):
-            was_clear = self._looks_clear()
+            was_clear, self._read_at = self._looks_clear(), t
             self.reading = self._encoder.read(self.tracker.patch)
             # A bare wall can pass for a change of light with the tracker, but not with the encoder.
             if self.step.schedule.jumped or (was_clear and not self.is_sure):
@@ -89,7 +90,7 @@ class Follower:
         return Signal.CLEAR
 
     def observe(self, face: int, cuts: int) -> Observation:
-        tracker, reading, step = self.tracker, self.reading, self.step
+        tracker, step = self.tracker, self.step
         return Observation(
             self._t,
             face,
@@ -97,10 +98,9 @@ class Follower:
             step.pose.angles,
             step.visibility.hidden,
             tracker.motion.copy(),
-            reading.levels,
-            reading.features,
+            step.take_shift(),
+            self.reading if self._read_at == self._t else None,
             tracker.travel.copy(),
-            reading.coverage,
             cuts,
             step.knows_pose,
         )

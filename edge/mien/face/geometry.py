@@ -29,6 +29,7 @@ REGION_BOXES = {
     "chin": (32, 76, 64, 90),
 }
 REGIONS = tuple(REGION_BOXES)
+LEFT_BROW, RIGHT_BROW, LEFT_EYE, RIGHT_EYE, NOSE, _, _, MOUTH, _ = range(len(REGIONS))
 MIRRORED_REGIONS = [1, 0, 3, 2, 4, 6, 5, 7, 8]  # each region's place in a mirror image
 
 # Mesh points that expressions hardly move, and where an average face has them in the patch.

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from mien.face.geometry import REGIONS
+
 
 class Levels(NamedTuple):
     """How far each feature has moved. Distrust a level while its region is hidden."""
@@ -21,3 +23,15 @@ class Levels(NamedTuple):
     gaze_down: float = 0.0  # eyes that look down lower their lids, and are not shut
     jaw_open: float = 0.0
     pucker: float = 0.0
+
+
+SHUT = 0.72  # closure beyond which an eye is shut, on any face
+
+
+def _region_of(level: str) -> int:
+    side, part, *_ = f"{level}_".split("_")
+    name = {"gaze": "left_eye"}.get(side, f"{side}_{part}")
+    return REGIONS.index(name if name in REGIONS else "mouth")
+
+
+LEVEL_REGIONS = [_region_of(level) for level in Levels._fields]  # from which each is read

@@ -15,9 +15,10 @@ import numpy as np
 from mien.face import geometry
 from mien.face.background import Background
 from mien.face.box import Box
-from mien.face.encoder import Encoder, Reading
+from mien.face.encoder import Encoder
 from mien.face.follower import FACE
 from mien.face.network import cut
+from mien.face.reading import Reading
 from mien.face.shape_change import ShapeChange
 from mien.face.states import Signal
 from mien.face.tracker import Tracker

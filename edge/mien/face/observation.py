@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.face.geometry import REGIONS
-from mien.face.levels import Levels
+from mien.face.reading import Reading
 
 # Black and Yacoob's parameters, in the order of their equation 10.
 MOTION_PARAMETERS = ("a0", "a1", "a2", "a3", "a4", "a5", "p0", "p1", "c")
@@ -26,6 +26,8 @@ class Pose(NamedTuple):
 
 @dataclass(slots=True)
 class Observation:
+    """The face's motion, and now and then a reading."""
+
     t: float
     face: int
     placement: np.ndarray  # see mien.face.geometry
@@ -35,13 +37,12 @@ class Observation:
     # (10, 9): the head, then each region relative to it, by MOTION_PARAMETERS.
     # Filtered rates, a second, with lengths in face widths from the region's centre.
     motion: np.ndarray
-    levels: Levels
-    # (9, n): shape and appearance of each region. The same array until it is measured again.
-    features: np.ndarray
+    # Face widths that it has gone to its left and up since the last observation.
+    shift: tuple[float, float] = (0.0, 0.0)
+    # None unless the encoder read this frame, as it does a visit's first.
+    reading: Reading | None = None
     # (9, 9): each region's motion since it was lately at rest, in face widths.
     travel: np.ndarray = field(default_factory=lambda: np.zeros((9, 9)))
-    # The share of each region that is covered, also where that is too little to hide it.
-    coverage: Sequence[float] = (0.0,) * len(REGIONS)
     # So far in this visit. What was learned of the face before one may not hold after it.
     cuts: int = 0
     # False in profile, where `pose` says only which way the head is turned, and at least how far.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from pathlib import Path
 
 import numpy as np
 
@@ -35,11 +34,10 @@ class Scene:
 
     _search: Search | None
 
-    def __init__(self, settings: FaceSettings, model: Path | None = None) -> None:
+    def __init__(self, settings: FaceSettings, encoder: Encoder | None = None) -> None:
         self.economy = False
-        encoder = Encoder(model)  # first, so that a wrong model is refused before any download
         folder = settings.asset_folder
-        self._networks = Networks(encoder, Mesh(folder), Detector(folder))
+        self._networks = Networks(encoder or Encoder(), Mesh(folder), Detector(folder))
         self._probe = Tracker(simd=settings.simd)
         self._places = Places(settings)
         self.reset()

@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from mien.face.encoder import Reading
+from mien.face.reading import Reading
 
 SMILE, GAP = 0.3, 0.06  # the least change: of the smile, and of the lips' gap in face widths
 # Of so many readings, the last few must each differ from each of the first few.

@@ -72,7 +72,7 @@ class Track:
             self._t = t
             self._look_for_life(grey)
             if self.state is State.STILL:
-                self._keep(replace(self.observation, t=t))
+                self._keep(replace(self.observation, t=t, shift=(0.0, 0.0)))
                 return
         self._t = t
         if self.state is not State.LOST:
@@ -124,8 +124,6 @@ class Track:
             if self.state is State.CANDIDATE:
                 self._look_for_life(grey)
             return
-        if now.levels.left_eye_closure - last.levels.left_eye_closure > BLINK:
-            self._stirred_at = self._t
         if self._t - self._snapshots[-1].t >= 2 * GLANCE:
             self._take_snapshot(grey)
 
@@ -156,5 +154,5 @@ class Track:
 
 
 def _out_of_sight(last: Observation, t: float) -> Observation:
-    hidden = (True,) * len(last.hidden)
-    return replace(last, t=t, hidden=hidden, motion=np.zeros_like(last.motion), earlier=())
+    hidden, motion = (True,) * len(last.hidden), np.zeros_like(last.motion)
+    return Observation(t, last.face, last.placement, last.pose, hidden, motion, cuts=last.cuts)

@@ -13,10 +13,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-ENCODER = "encoder.onnx"
-CLASSIFIER = "classifier.onnx"
-PARAMETERS = "classifier.npz"
-MODEL_FORMAT = 2
+ENCODER, CLASSIFIER, PARAMETERS = "encoder.onnx", "classifier.onnx", "classifier.npz"
+SECOND = "second_"  # before those three names, for the second look
+JUDGE = "judge.onnx"
+MODEL_FORMAT = 3
 ENCODER_LAYOUT = "mien readings 2"  # an encoder's description, if `readings` are laid out as now
 CURE = "name a folder that training wrote, or leave the model setting out to use the shipped one"
 

@@ -14,7 +14,7 @@ from mien.preview.advice import advise
 from mien.publish import controls
 from mien.publish.outbox import Letter
 from mien.recognise.report import FaceReport
-from mien.recognise.switches import Meter
+from mien.recognise.switches.switch import Meter
 from mien.sensor import Sensor
 from mien.service.loop import Service
 from mien.settings import Settings

@@ -10,8 +10,8 @@ import numpy as np
 from mien.events import CLASSES
 from mien.face.levels import Levels
 from mien.face.observation import Pose
+from mien.recognise.expressions.predicates import describe, words
 from mien.recognise.interpreter import Interpreter
-from mien.recognise.predicates import describe, words
 
 # Cheek to cheek and forehead to chin, in the patch.
 FACE_OUTLINE = ((9.5, 40), (22, 8), (47.5, 0), (73, 8), (85.5, 40), (47.5, 90))
@@ -38,7 +38,7 @@ class FaceReport:
 
 
 def report_face(
-    interpreter: Interpreter, outlines: dict[str, np.ndarray], mirror_width: int | None, fresh: bool
+    interpreter: Interpreter, outlines: dict[str, np.ndarray], mirror_width: int | None
 ) -> FaceReport:
     """With `mirror_width`, the frames were flipped on the way in, and points are flipped back."""
     seen, expressions = interpreter.observation, interpreter.expressions
@@ -54,7 +54,7 @@ def report_face(
         box=(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)),
         outlines=outlines,
         pose=seen.pose if seen.knows_pose else UNKNOWN,
-        levels=seen.levels,
+        levels=interpreter.reading.levels,
         occluded=seen.occluded,
         probabilities=dict(zip(CLASSES, expressions.probabilities.tolist(), strict=True)),
         expression=expressions.expression,
@@ -62,5 +62,5 @@ def report_face(
         predicates=words(motion),
         inferred=expressions.inferred(),
         held=interpreter.controls.switches.held,
-        fresh=fresh,
+        fresh=seen.reading is not None,
     )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from mien.face.geometry import REGIONS
+from mien.face.geometry import MOUTH
 from mien.face.observation import Observation
+from mien.face.reading import Reading
 
-MOUTH = REGIONS.index("mouth")
 SWING = 0.016  # face widths by which the lips' gap must turn back; less is noise
 MEMORY = 1.7  # seconds in which a swing fades
 # Recent swings at which talk is possible, and sure. Opening and closing the mouth once makes two.
@@ -29,8 +29,8 @@ class Talking:
         self._t = self._extreme = math.nan
         self._direction = 1.0  # the lips are parting
 
-    def update(self, observation: Observation) -> None:
-        t, gap = observation.t, observation.levels.mouth_gap
+    def update(self, observation: Observation, reading: Reading) -> None:
+        t, gap = observation.t, reading.levels.mouth_gap
         if self._swings:
             self._swings *= math.exp((self._t - t) / MEMORY)
         self._t = t

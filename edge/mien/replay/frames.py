@@ -17,7 +17,7 @@ from mien.events import CLASSES, Event
 from mien.face.geometry import REGIONS
 from mien.face.levels import Levels
 from mien.face.observation import MOTION_PARAMETERS, Pose
-from mien.recognise.predicates import PARTS
+from mien.recognise.expressions.predicates import PARTS
 from mien.recognise.report import FaceReport
 from mien.replay.step import Step
 from mien.replay.table_file import TableFile, as_text, csv_line

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from mien.events import CLASSES, KINDS
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
-from mien.recognise.predicates import FEATURE_THRESHOLDS, HEAD_THRESHOLDS
+from mien.recognise.expressions.predicates import FEATURE_THRESHOLDS, HEAD_THRESHOLDS
 from mien.replay import palette
 from mien.replay.event_tables import Episode, episodes_of
 from mien.replay.paths import check_suffix, writing

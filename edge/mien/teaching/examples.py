@@ -8,11 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from mien.face.observation import Observation
-from mien.recognise.changes import Yardstick, measure
+from mien.recognise.switches.changes import Yardstick
 
 RATE = 15  # samples a second
 OPENING = 0.15  # seconds at a take's start that give its rest
 STEADY = 5  # samples; a change that lasts under half of them, such as a blink, is dropped
+LONGEST_GAP = 0.4  # seconds for which a reading stands; after that the face was lost
 CANDIDATES = 300
 # Shares of a take's farthest reach along the move.
 APEX, SHOWN, RELAXED = 0.75, 0.5, 0.3
@@ -20,12 +21,13 @@ APEX, SHOWN, RELAXED = 0.75, 0.5, 0.3
 
 def changes_in(take: Sequence[Observation], yardstick: Yardstick) -> np.ndarray:
     """(samples, measures): the steady change from the take's opening, NaN where it is hidden."""
-    times = np.array([seen.t for seen in take]) - take[0].t
+    read = [(seen, seen.reading) for seen in take if seen.reading]
+    times = np.array([seen.t for seen, _ in read]) - read[0][0].t
     ticks = np.arange(0, times[-1] + 1e-6, 1 / RATE)
-    # A gap in which the face was lost takes one sample, however long it was.
-    chosen = [take[index] for index in np.unique(np.searchsorted(times, ticks - 1e-3))]
-    measures = np.array([measure(seen) for seen in chosen])
-    measures[~np.array([yardstick.visible(seen.hidden) for seen in chosen])] = np.nan
+    latest = np.searchsorted(times, ticks + 1e-3) - 1
+    measures = np.array([yardstick.measure(seen.pose, reading) for seen, reading in read])
+    measures[~np.array([yardstick.visible(seen.hidden) for seen, _ in read])] = np.nan
+    measures = measures[latest[ticks - times[latest] < LONGEST_GAP]]
     changes = measures - measures[: round(OPENING * RATE)].mean(axis=0)
     padded = np.pad(changes, ((STEADY // 2,) * 2, (0, 0)), mode="edge")
     windows = np.lib.stride_tricks.sliding_window_view(padded, STEADY, axis=0)
@@ -34,7 +36,7 @@ def changes_in(take: Sequence[Observation], yardstick: Yardstick) -> np.ndarray:
 
 def find_examples(takes: Sequence[np.ndarray], yardstick: Yardstick) -> list[list[np.ndarray]]:
     """For each take's changes, the change at the apex of each showing of the move."""
-    whitener = yardstick.whitener(yardstick.known)
+    whitener = yardstick.whitener(np.ones(yardstick.size, bool))
     whites = [np.nan_to_num(changes) @ whitener.T for changes in takes]
     direction = _shared_direction(whites)
     for _ in range(2):

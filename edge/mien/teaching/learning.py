@@ -12,10 +12,11 @@ from mien import moves
 from mien.errors import MienError
 from mien.face.geometry import REGIONS
 from mien.face.observation import Observation
-from mien.recognise.changes import NAMED, Move, Yardstick
-from mien.recognise.controls import Controls
+from mien.recognise.switches.changes import NAMED, Move, Yardstick
+from mien.recognise.switches.controls import Controls
+from mien.recognise.switches.judge import Judge
+from mien.recognise.switches.taught import Detector
 from mien.recognise.talking import Talking
-from mien.recognise.taught import Detector
 from mien.teaching.examples import average, changes_in, find_examples
 from mien.tuning import Tuning
 
@@ -23,7 +24,7 @@ Footage = Sequence[Observation]
 
 CLEAR = (False,) * len(REGIONS)
 ENOUGH_EXAMPLES = 3
-LEAST_FRAMES = 5
+LEAST_READINGS = 2
 MOST_TALK = 0.35  # the mean level of talking in the takes
 LEAST_SIZE = 2.5  # in ordinary changes
 LEAST_NAMED_SIZE = 3.0  # the same by the named measures alone, to do without the features
@@ -96,7 +97,8 @@ def learn(
     others: Sequence[Move],
     yardstick: Yardstick,
 ) -> Verdict:
-    if not takes or min(map(len, takes)) < LEAST_FRAMES:
+    rests = [rest for rest in rests if _readings(rest)]
+    if not takes or min(map(_readings, takes)) < LEAST_READINGS:
         raise _refusal(name, "a take shows no face", "face the camera in good light")
     if np.mean([_talk(take) for take in takes]) > MOST_TALK:
         raise _refusal(name, "the lips move as in talk", "hold it for a second, and do not speak")
@@ -104,7 +106,7 @@ def learn(
     if not all(found):
         raise _refusal(name, "a take shows no move", "start each at rest, then hold the move")
     examples = np.array([example for take in found for example in take])
-    change = np.where(yardstick.known, average(examples), np.nan)
+    change = average(examples)
     move = _make(name, change, examples, yardstick)
     size = Detector(move, yardstick, CLEAR).size
     if size < LEAST_SIZE:
@@ -126,24 +128,30 @@ def learn(
     if 2 * sum(count_showings(move, take, yardstick) > 0 for take in takes) < len(takes):
         raise _refusal(name, "it does not fire in its own takes", "hold it for a second")
     move = replace(move, is_portable=_is_portable(move, rests, yardstick))
-    seconds = sum(rest[-1].t - rest[0].t for rest in rests if rest)
+    seconds = sum(rest[-1].t - rest[0].t for rest in rests)
     return Verdict(move, len(examples), size, nearest, overlap, seconds)
 
 
 def count_showings(move: Move, footage: Footage, yardstick: Yardstick) -> int:
     """How often the move begins, with default settings."""
-    count, controls, face = 0, None, None
+    count, controls, face, judge = 0, None, None, Judge()
     for seen in footage:
         if controls is None or seen.face != face:
-            controls, face = Controls(Tuning(), seen, [move], yardstick), seen.face
+            controls, face = Controls(Tuning(), judge, seen), seen.face
+            controls.retune(Tuning(), [move], yardstick)
         count += sum(finding.phase == "begin" for finding in controls.update(seen))
     return count
+
+
+def _readings(footage: Footage) -> int:
+    return sum(seen.reading is not None for seen in footage)
 
 
 def _talk(footage: Footage) -> float:
     talking, total = Talking(), 0.0
     for seen in footage:
-        talking.update(seen)
+        if seen.reading:
+            talking.update(seen, seen.reading)
         total += talking.level
     return total / len(footage)
 
@@ -158,9 +166,9 @@ def _make(name: str, change: np.ndarray, examples: np.ndarray, yardstick: Yardst
 
 def _avoiding(move: Move, rests: Sequence[Footage], yardstick: Yardstick) -> Move:
     """Learn to tell the move from the changes in `rests` that come near it."""
-    if not any(rests):
+    if not rests:
         return move
-    changes = np.nan_to_num(np.vstack([changes_in(rest, yardstick) for rest in rests if rest]))
+    changes = np.nan_to_num(np.vstack([changes_in(rest, yardstick) for rest in rests]))
     for _ in range(MOST_AVOIDED):
         detector = Detector(move, yardstick, CLEAR)
         levels = [0.0 if detector.is_blind else detector.match(change)[0] for change in changes]

@@ -16,8 +16,8 @@ from tools import corpus
 from tools.evaluation.expressions import agreement, covers, curve, scores, stills, stream, timing
 from tools.evaluation.expressions.conditions import CARDS, COPIES, banded
 from tools.evaluation.expressions.study import Study
-from tools.evaluation.replays import read
 from tools.markdown import table
+from tools.replays import read
 
 NO_EXPRESSION = ("held_poses", "turn_at_start", "eyes_shut", "long_blink", "pucker")
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from mien.recognise.classifier import evidence, read_parameters
-from mien.recognise.expressions import look_of
+from mien.recognise.expressions.classifier import evidence, read_parameters
+from mien.recognise.expressions.recogniser import look_of
 from tools.belief import messages, sampler
 from tools.belief.model import FACE, Potentials
 from tools.evaluation.expressions.conditions import CARDS

@@ -9,9 +9,9 @@ from tools import cores
 from tools.corpus import Recording
 from tools.evaluation.expressions import conditions, scores
 from tools.evaluation.expressions.conditions import CARDS, HAND_STAYS, SLIDE
-from tools.evaluation.expressions.runs import Seen
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
+from tools.runs import Seen
 
 _GRID = np.stack(np.meshgrid(*[(np.arange(6) + 0.5) / 6] * 2), -1).reshape(-1, 2)
 _CORNERS = np.reshape(list(REGION_BOXES.values()), (-1, 2, 1, 2)) - 0.5

@@ -13,15 +13,15 @@ from matplotlib.figure import Figure
 
 from mien.events import CLASSES, NEUTRAL
 from mien.recognise import expressions
-from mien.recognise.baseline import Baseline
-from mien.recognise.episodes import Episodes
+from mien.recognise.expressions.episodes import Episodes
+from mien.recognise.rest.baseline import Baseline
 from mien.recognise.talking import Talking
 from mien.tuning import ExpressionSettings
 from tools import corpus
 from tools.evaluation.expressions import scores
-from tools.evaluation.expressions.runs import Run, Seen
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
+from tools.runs import Run, Seen
 from tools.training import crops
 
 SENSITIVITIES = (0.1, 0.3, 0.5, 0.7, 0.9)

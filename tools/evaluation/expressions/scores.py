@@ -9,8 +9,8 @@ import numpy as np
 
 from mien.events import EXPRESSIONS
 from tools.corpus import Recording
-from tools.evaluation.expressions.runs import Episode, Run
 from tools.markdown import table
+from tools.runs import Episode, Run
 
 Scored = list[tuple[Recording, Run]]
 RESAMPLES = 2000

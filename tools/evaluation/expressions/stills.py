@@ -11,9 +11,9 @@ from mien.source.frame import Frame
 from tools import cores, corpus
 from tools.corpus import PAD, Photograph
 from tools.evaluation.expressions import scores
-from tools.evaluation.expressions.runs import Run
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
+from tools.runs import Run
 from tools.training import measures, photographs
 
 SECONDS, FPS, SIZE = 2.5, 30, (320, 240)

@@ -15,10 +15,10 @@ from mien.source.frame import Frame
 from tools import cores
 from tools.corpus import Recording
 from tools.evaluation.expressions import scores
-from tools.evaluation.expressions.runs import Run
 from tools.evaluation.expressions.study import Study
-from tools.evaluation.replays import read
 from tools.markdown import table
+from tools.replays import read
+from tools.runs import Run
 
 FPS = 30
 PROGRAMME = 5 * 60 * FPS  # frames

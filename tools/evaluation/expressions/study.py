@@ -7,14 +7,14 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from mien.recognise.classifier import Classifier
+from mien.recognise.expressions.classifier import Classifier
 from mien.tuning import ExpressionSettings
 from tools import cores, corpus
 from tools.corpus import Recording
 from tools.evaluation.expressions.conditions import CARDS, CONDITIONS, Take
-from tools.evaluation.expressions.runs import Pipeline, Seen, judge
 from tools.evaluation.expressions.scores import Scored
-from tools.evaluation.replays import read
+from tools.replays import read
+from tools.runs import Pipeline, Seen, judge
 from tools.training.occluders import cut_hand
 
 log = logging.getLogger(__name__)

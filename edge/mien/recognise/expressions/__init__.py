@@ -1,0 +1,1 @@
+"""From readings of a face to episodes of the six expressions."""

@@ -1,0 +1,1 @@
+"""How one person sits and how their face rests, from which everything else is measured."""

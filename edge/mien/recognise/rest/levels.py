@@ -1,0 +1,54 @@
+"""How one face's lids, brows and lips rest."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from mien.face.levels import LEVEL_REGIONS, SHUT, Levels
+from mien.recognise.rest.baseline import Baseline
+
+# Seconds.
+MEMORY = 10.0
+PATIENCE = 30.0  # an action held this long is how the face is built
+PERIOD = 0.35
+ARRIVAL = 1.5  # after it is found, in which a face may still be in a smile or a yawn
+# Changes within which a level is trusted to be at rest, at the usual threshold.
+CALM = np.array(Levels(0.2, 0.2, 0.012, 0.012, 0.03, 0.2, 0.2, 0.2, 0.2, 0.3, 0.1, 0.2))
+# A level that falls below its rest is learned so many times as fast: slowly, or the end of a frown
+# would be a raised brow. But eyes that open, and lips that relax on arrival, are believed at once.
+FALLING = np.array(Levels(8, 8, 0.1, 0.1, 0.1, 1, 1, 1, 1, 1, 1, 1))
+FALLING_ON_ARRIVAL = np.array(Levels(8, 8, 0.1, 0.1, 8, 8, 8, 1, 1, 1, 1, 1))
+
+
+class RestingLevels:
+    """`fineness` is each level's threshold as a share of the usual one, so that a small move that
+    a low threshold is meant to catch is not learned as rest."""
+
+    def __init__(self, t: float, first: Levels) -> None:
+        self.levels, self.fineness = first, np.ones(len(first))
+        self._baseline = Baseline(np.array(first), MEMORY, PATIENCE, first=1.0)
+        self._found_at, self._learned_at = t, -math.inf
+        self._hidden: tuple[bool, ...] = ()
+
+    def update(self, t: float, levels: Levels, hidden: tuple[bool, ...]) -> None:
+        if hidden != self._hidden:
+            self._hidden, self._visible = hidden, ~np.array(hidden)[LEVEL_REGIONS]
+        elif t - self._learned_at < PERIOD:
+            return
+        dt, self._learned_at = min(t - self._learned_at, 2 * PERIOD), t
+        baseline, sample = self._baseline, np.array(levels)
+        change = baseline.change(sample, self._visible)
+        is_calm = abs(change) < CALM * self.fineness
+        if is_calm.all():
+            baseline.learn(sample, 1.0, dt, self._visible)
+        else:
+            falling = FALLING_ON_ARRIVAL if t < self._found_at + ARRIVAL else FALLING
+            speed = np.where(is_calm | (change > 0), 1.0, falling)
+            trust = np.where(is_calm | (speed > 1), 1.0, 0.0)
+            # Eyes that stay shut are asleep, and not built that way.
+            is_asleep = min(levels[:2]) > SHUT
+            speed[:2] *= not is_asleep
+            baseline.learn(sample, trust, dt, self._visible * speed)
+        self.levels = Levels(*baseline.value.tolist())

@@ -1,0 +1,1 @@
+"""What a face does on purpose to work something: gestures, actions and taught moves."""

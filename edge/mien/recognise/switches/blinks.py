@@ -1,0 +1,124 @@
+"""Blinks.
+
+A blink is told by its shape in time and not by a level, so that narrow eyes, glasses and a squint
+make no difference: both lids fall within a few frames, the eye regions move with them
+(Black and Yacoob, section 5.4), and the lids come up again.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mien.face.geometry import LEFT_EYE, RIGHT_EYE
+from mien.face.levels import Levels
+from mien.face.observation import MOTION_PARAMETERS, Observation
+from mien.recognise.switches.board import Switchboard
+from mien.recognise.switches.switch import USUAL, confidence
+
+CLOSING_TIME = 0.28  # seconds in which a blink's lids fall, from the reading before
+LONGEST_BLINK = 0.6  # seconds
+LEAST_FALL = 0.12  # of closure, to be worth following
+# A blink's fall in closure and its motion, in face widths a second, each make it surer.
+SURE_FALL = 0.2
+SURE_SPEED = 0.5
+LEAST_SPEED = 0.008
+REOPENED = 0.5  # share of the fall that is undone when a blink is over
+LEAST_SYMMETRY = 0.25  # the lesser lid's fall over the greater's; a wink has less
+
+
+class Lids(NamedTuple):
+    t: float
+    closure: float  # the mean of the two
+    left: float
+    right: float
+    speed: float  # of the eye regions, either way: a lid that falls in one frame is tracked wrongly
+
+
+@dataclass
+class Closing:
+    """A fall of the lids that may turn out to be a blink."""
+
+    start: Lids
+    peak: Lids
+    speed: float
+
+    @property
+    def fall(self) -> float:
+        return self.peak.closure - self.start.closure
+
+    def is_over(self, now: Lids) -> bool:
+        """Each lid must come up. A wink may begin with both down."""
+        return (
+            all(
+                lid <= peak - REOPENED * (peak - start) or peak - start < LEAST_FALL
+                for lid, peak, start in zip(now[2:4], self.peak[2:4], self.start[2:4], strict=True)
+            )
+            and now.closure <= self.peak.closure - REOPENED * self.fall
+        )
+
+    def strength(self) -> float:
+        """1 or more for a blink."""
+        lesser, greater = sorted(
+            (self.peak.left - self.start.left, self.peak.right - self.start.right)
+        )
+        if lesser < LEAST_SYMMETRY * greater or self.speed < LEAST_SPEED:
+            return 0.0
+        return self.fall / SURE_FALL + self.speed / SURE_SPEED
+
+
+class Blinks:
+    def __init__(self, switches: Switchboard) -> None:
+        self.last_at = -math.inf  # of a blink by the usual settings, reported or not
+        self._switches = switches
+        self._others = [switches[name] for name in ("long_blink", "wink_left", "wink_right")]
+        self._recent: deque[Lids] = deque()
+        self._closing: Closing | None = None
+
+    def update(
+        self, observation: Observation, levels: Levels, has_left: bool, has_right: bool
+    ) -> None:
+        """An eye that is hidden or always shut leaves the blink to the other."""
+        if not (has_left or has_right):
+            self._interrupt()
+            return
+        one, other = (0 if has_left else 1), (1 if has_right else 0)
+        down, rows = MOTION_PARAMETERS.index("a3"), (1 + LEFT_EYE, 1 + RIGHT_EYE)
+        speed = observation.motion.item(rows[one], down) + observation.motion.item(
+            rows[other], down
+        )
+        left, right = levels[one], levels[other]
+        self._follow(Lids(observation.t, (left + right) / 2, left, right, abs(speed) / 2))
+
+    def _interrupt(self) -> None:
+        self._recent.clear()
+        self._closing = None
+
+    def _follow(self, lids: Lids) -> None:
+        closing = self._closing
+        if closing is None or lids.t - closing.start.t > CLOSING_TIME + LONGEST_BLINK:
+            self._closing = self._closing_by(lids)
+        elif lids.closure >= closing.peak.closure:
+            closing.peak, closing.speed = lids, max(closing.speed, lids.speed)
+        elif closing.is_over(lids):
+            self._interrupt()
+            self._recent.append(lids)
+            if any(other.closed_at > closing.start.t for other in self._others):
+                return
+            switch = self._switches["blink"]
+            self.last_at = lids.t if closing.strength() >= 1 else self.last_at
+            reach = closing.strength() * USUAL / switch.threshold
+            if reach >= 1 and lids.t - closing.start.t >= switch.hold:
+                self._switches.pulse("blink", lids.t, closing.start.t, confidence(reach))
+
+    def _closing_by(self, lids: Lids) -> Closing | None:
+        recent = self._recent
+        recent.append(lids)
+        while lids.t - recent[0].t > CLOSING_TIME:
+            recent.popleft()
+        start = min(recent, key=lambda earlier: earlier.closure)
+        if lids.closure - start.closure < LEAST_FALL:
+            return None
+        return Closing(start, lids, max(earlier.speed for earlier in recent))

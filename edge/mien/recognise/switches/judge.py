@@ -1,0 +1,112 @@
+"""Whether a move was meant. A command is crisp, complete and stands alone, and the same shape in
+talk or in a downward look does not. A small network tells them apart from the last two seconds."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.package import runtime
+
+JUDGED = ("long_blink", "wink_left", "wink_right", "brow_raise", "mouth_open", "nod", "shake")
+AGES = np.arange(31, -1, -1) / 15  # seconds before now of the samples that the network reads
+USUAL_MEMORY = 30.0  # seconds over which a person's usual unrest is averaged
+RELAXATION = 2.5  # log odds that are let off when a threshold is halved
+
+
+class Face(NamedTuple):
+    """At one reading: 1 is the usual threshold of an action, and 0 is rest or hidden."""
+
+    left_lid: float
+    right_lid: float
+    left_brow: float
+    right_brow: float
+    gap: float
+    smile: float
+    closure: float  # of the lids as they were read, with no rest taken off
+    cover: float  # the most of a brow, an eye or the mouth
+
+
+class Head(NamedTuple):
+    """Degrees. Only their changes count, apart from `bowed` and `aside`."""
+
+    yaw: float  # about the head's own axes
+    pitch: float
+    roll: float
+    leftward: float  # the turns that would have moved the face as far as it went
+    upward: float
+    bowed: float  # from rest
+    aside: float  # from the camera
+
+
+CHANNELS = (*Face._fields, *Head._fields, "usual_lips", "usual_head")
+OWN = {  # the channels in which each move is made
+    "long_blink": ("left_lid", "right_lid"),
+    "wink_left": ("left_lid", "right_lid"),
+    "wink_right": ("left_lid", "right_lid"),
+    "brow_raise": ("left_brow", "right_brow"),
+    "mouth_open": ("gap",),
+    "nod": ("pitch", "upward"),
+    "shake": ("yaw", "leftward"),
+}
+
+
+class Trace:
+    """The last seconds of some numbers, and the usual speed of those at `watched`."""
+
+    def __init__(self, watched: slice) -> None:
+        self._samples: deque[tuple[float, ...]] = deque(maxlen=150)  # enough at 60 fps
+        self._watched = slice(watched.start + 1, watched.stop + 1)
+        self._way = self._seconds = 0.0
+
+    def add(self, t: float, values: Sequence[float]) -> None:
+        now = (t, *values)
+        if self._samples:
+            last = self._samples[-1]
+            kept = math.exp((last[0] - t) / USUAL_MEMORY)
+            self._way = kept * self._way + math.dist(now[self._watched], last[self._watched])
+            self._seconds = kept * self._seconds + t - last[0]
+        self._samples.append(now)
+
+    @property
+    def usual_speed(self) -> float:
+        return self._way / (self._seconds + 1)
+
+    def sampled(self, t: float, width: int) -> np.ndarray:
+        times, *columns = np.array(self._samples or [(t, *[0.0] * width)]).T
+        return np.array([np.interp(t - AGES, times, column) for column in columns])
+
+
+class History:
+    def __init__(self) -> None:
+        self.face, self.head = Trace(slice(4, 5)), Trace(slice(0, 3))
+
+    def window(self, t: float) -> np.ndarray:
+        """(CHANNELS, AGES)."""
+        face, head = (
+            self.face.sampled(t, len(Face._fields)),
+            self.head.sampled(t, len(Head._fields)),
+        )
+        head[:-2] -= head[:-2].mean(axis=1, keepdims=True)
+        usual = np.outer([self.face.usual_speed, self.head.usual_speed], np.ones(len(AGES)))
+        return np.vstack([face, head, usual], dtype=np.float32)
+
+
+class Judge:
+    """Without a file, the shipped one."""
+
+    def __init__(self, file: Path | None = None) -> None:
+        self._graph = runtime.open_graph(file or runtime.model_file(None, runtime.JUDGE))
+
+    def is_meant(self, name: str, history: History, t: float, ease: float) -> bool:
+        """`ease` is the usual threshold over the switch's own. Above 1, the move is taken to be
+        that many times as large as it was, and less is asked of what surrounds it."""
+        window, ease = history.window(t), max(ease, 1.0)
+        window[[CHANNELS.index(channel) for channel in OWN[name]]] *= ease
+        (log_odds,) = self._graph.run(["log_odds"], {"window": window})
+        return bool(log_odds[JUDGED.index(name)] > -RELAXATION * math.log2(ease))

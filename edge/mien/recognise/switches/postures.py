@@ -1,0 +1,61 @@
+"""Tilts, turns, looks and leans: the head held away from the way that its owner sits."""
+
+from __future__ import annotations
+
+import math
+
+from mien.face.observation import Observation
+from mien.recognise.rest.sitting import FAR, NEARNESS, REACHES, ROLL, YAW, Sitting, State
+from mien.recognise.switches.board import Switchboard
+from mien.recognise.switches.switch import USUAL
+from mien.tuning import GestureSettings
+
+# For yaw, pitch, roll and nearness: the names of each direction.
+NAMES = (
+    ("turn_left", "turn_right"),
+    ("look_up", "look_down"),
+    ("tilt_left", "tilt_right"),
+    ("lean_in", "lean_out"),
+)
+NEAR_PROFILE = 40.0  # degrees of yaw past which the face's width is unsure
+PERIOD = 0.09  # seconds between looks
+MOVING_PACE = 0.6  # time on the move counts less towards a hold, or a slow nod would be one
+
+
+class Postures:
+    def __init__(self, switches: Switchboard, first: Observation) -> None:
+        self.sitting = Sitting(first)
+        self._switches, self._looked_at = switches, -math.inf
+
+    def retune(self, settings: GestureSettings) -> None:
+        switches = [self._switches[name] for pair in NAMES for name in pair]
+        self.sitting.is_fixed = settings.rest == "fixed"
+        self.sitting.fineness = min(USUAL, *(switch.threshold for switch in switches)) / USUAL
+        self.sitting.patience = max(switch.hold for switch in switches)
+
+    def interrupt(self, t: float) -> None:
+        self.sitting.interrupt()
+        for pair in NAMES:
+            for name in pair:
+                self._switches.set(name, t, None)
+
+    def update(self, observation: Observation, swinging: bool, talking: float) -> None:
+        t, sitting = observation.t, self.sitting
+        if t - self._looked_at < PERIOD:
+            return
+        self._looked_at = t
+        sitting.update(observation, talking)
+        is_idle = swinging or sitting.state is State.ARRIVING
+        pace = 0.0 if is_idle else 1.0 if sitting.is_still else MOVING_PACE
+        sizes = list(map(abs, sitting.offsets))
+        widest_yaw = max(NEAR_PROFILE, abs(sitting.rest.posture[YAW]) + FAR * REACHES[YAW])
+        is_turned = max(sizes[:ROLL]) > 1 or abs(observation.pose.yaw) > widest_yaw
+        greatest = max(sizes[:NEARNESS] if is_turned else sizes)
+        for axis, (offset, size) in enumerate(zip(sitting.offsets, sizes, strict=True)):
+            toward, away = NAMES[axis][:: 1 if offset > 0 else -1]
+            if axis == NEARNESS and is_turned:
+                size = 0.0
+            # A large move disturbs the other measures, so one that is smaller counts for less.
+            level = size - 2 * max(greatest - max(size, 1.0), 0.0)
+            self._switches.set(toward, t, USUAL * level, pace)
+            self._switches.set(away, t, 0.0)

@@ -1,0 +1,1 @@
+"""Made-up head movements, and pictured heads that make them."""

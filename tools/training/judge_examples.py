@@ -1,0 +1,136 @@
+"""What the product's own switches ask the judge, on ordinary footage and on simulated commands."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from mien.recognise.switches.controls import Controls
+from mien.recognise.switches.judge import JUDGED, History, Judge
+from mien.tuning import ActionSettings, Tuning
+from tools.corpus import Recording
+from tools.render import moves
+from tools.training import commands
+from tools.training.commands import Act, Span
+from tools.training.traces import observations_of
+
+LONGEST = 25.0  # seconds of a trace that one rehearsal uses
+IN_TALK = 1.6  # times as large and long that a command is made while the talk goes on
+AFTERMATH = 0.4  # seconds after a move in which a question still belongs to it
+
+
+class Question(NamedTuple):
+    window: np.ndarray
+    name: int  # in JUDGED
+    is_meant: bool
+    weight: float
+
+
+class Listener(Judge):
+    """Notes each question. It says no, so that it is asked again for as long as a move lasts."""
+
+    def __init__(self, reopens: bool) -> None:
+        self.heard: list[tuple[float, str, np.ndarray]] = []
+        self._reopens = reopens
+
+    def is_meant(self, name: str, history: History, t: float, ease: float) -> bool:
+        self.heard.append((t, name, history.window(t)))
+        return self._reopens and name == "long_blink"
+
+
+def _listen(rng: Generator, trace: np.ndarray) -> list[tuple[float, str, np.ndarray]]:
+    holds = {
+        name: max(getattr(ActionSettings, name) * rng.choice([1, 1, 1, 0.5]), least)
+        for name, least in (
+            ("long_blink_hold", 0.3),
+            ("brow_raise_hold", 0.1),
+            ("mouth_open_hold", 0.1),
+        )
+    }
+    listener, footage = Listener(rng.random() < 0.6), list(observations_of(trace))
+    controls = Controls(Tuning(actions=ActionSettings(**holds)), listener, footage[0])  # type: ignore[arg-type]
+    for seen in footage:
+        controls.update(seen)
+    return listener.heard
+
+
+def ordinary(rng: Generator, recording: Recording, trace: np.ndarray) -> list[Question]:
+    """Nothing in it is a command, but a posed surprise raises the brows and opens the mouth."""
+    trace = commands.varied(rng, trace, 1.7)
+    moot: tuple[str, ...] = ()
+    if recording.label in ("surprise", "fear"):
+        moot = "brow_raise", "mouth_open"
+    elif recording.label not in ("neutral", "happiness"):
+        moot = ("long_blink",)
+    elif recording.label == "neutral" and rng.random() < 0.15:
+        commands.silence(rng, trace)  # someone who listens, though a listener does nod
+        moot = "nod", "shake", "brow_raise"
+    is_posed = recording.label == "surprise" and recording.posed
+    commands.film(rng, trace)
+    return [
+        Question(window, JUDGED.index(name), name in moot, 0.3 if name in moot else 1.0)
+        for _, name, window in _listen(rng, trace)
+        if is_posed or name not in moot
+    ]
+
+
+def _swing(
+    real: list[moves.Move], rng: Generator, trace: np.ndarray, start: float, size: float
+) -> Span:
+    roll, gesture = rng.random(), str(rng.choice(["nod", "shake"]))
+    if roll < 0.5:
+        move = real[rng.integers(len(real))]
+        pace = np.exp(rng.uniform(-0.3, 0.3))
+        path = move.path[np.arange(0, len(move.path) - 1, pace).astype(int)] * rng.uniform(0.5, 1.5)
+        move = replace(move, path=path, first_cycle=move.first_cycle / pace)
+    else:
+        move = moves.single_nod(rng) if roll < 0.62 else moves.any_swinging(gesture, rng)
+        move = replace(move, path=move.path * rng.uniform(0.6, 1.3))
+    return commands.perform(rng, trace, start, replace(move, path=move.path * size))
+
+
+def _stray(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
+    decoys = moves.glance, moves.sway, moves.walk, moves.bump
+    return commands.perform(rng, trace, start, decoys[rng.integers(len(decoys))](rng))
+
+
+def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list[Question]:
+    """One kind of move, again and again: alone, in pauses of talk, in talk, or on a restless face."""
+    trace = commands.varied(rng, trace, 1.1)
+    trace = trace[rng.integers(max(len(trace) - 300, 1)) :]
+    trace["t"] -= trace["t"][0]
+    trace = trace[trace["t"] < LONGEST]
+    acts: list[Act] = [*commands.ACTIONS, *[partial(_swing, real)] * 3, *commands.DECOYS, _stray]
+    act, t = acts[rng.integers(len(acts))], trace["t"]
+    setting = rng.choice(["alone", "pauses", "talk", "restless"], p=(0.58, 0.22, 0.07, 0.13))
+    is_in_talk = setting == "talk" and act is not commands.long_blink
+    # Played once on a copy, to learn when the face must be calm.
+    haste = rng.choice([0.1, 0.8], p=(0.7, 0.3))  # the chance that the next follows at once
+    seed, starts, start = rng.integers(2**32), [], rng.uniform(0.2, 3)
+    size, kept = IN_TALK if is_in_talk else 1.0, np.full(len(t), float(setting == "pauses"))
+    while start < t[-1] - 1:
+        end = act(np.random.default_rng([seed, len(starts)]), trace.copy(), start, size).end
+        before = start - rng.uniform(0.4, 2)
+        kept *= np.interp(t, [before - 0.2, before, end + 0.2, end + 0.4], [1, 0, 0, 1])
+        starts.append(start)
+        start = end + (rng.uniform(0.05, 0.8) if rng.random() < haste else rng.uniform(2, 5))
+    if not is_in_talk:
+        commands.calm(rng, trace, kept)
+    if setting == "restless":
+        commands.unsettle(rng, trace)
+    spans = [act(np.random.default_rng([seed, n]), trace, at, size) for n, at in enumerate(starts)]
+    commands.film(rng, trace)
+    questions, asked = [], Counter[Span]()
+    for now, name, window in _listen(rng, trace):
+        span = next((own for own in spans[::-1] if own.start < now < own.end + AFTERMATH), None)
+        if span and name == span.name:
+            asked[span] += 1  # a prompt answer matters most
+            questions.append(Question(window, JUDGED.index(name), True, max(1 / asked[span], 0.15)))
+        elif span and name not in span.also and not (span.name and is_in_talk):
+            questions.append(Question(window, JUDGED.index(name), False, 0.3))
+    return questions

@@ -1,0 +1,72 @@
+"""The head's motion and the named levels of a recording, as arrays that moves can be laid over."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mien.face import geometry
+from mien.face.geometry import REGIONS
+from mien.face.levels import Levels
+from mien.face.observation import Observation, Pose
+from mien.face.reading import Reading
+
+TRACE = np.dtype(
+    [
+        ("t", float),
+        # Yaw, pitch and roll; face widths that it has gone right and down; and its log width.
+        ("path", float, 6),
+        (
+            "levels",
+            float,
+            len(Levels._fields),
+        ),  # between readings, on the line from one to the next
+        ("coverage", float, len(REGIONS)),
+        ("hidden", bool, len(REGIONS)),
+        ("is_read", bool),
+    ]
+)
+SHORTEST = 1.0  # seconds
+_NO_MOTION, _NO_FEATURES = np.zeros((10, 9)), np.zeros((len(REGIONS), 0))
+
+
+def traces_of(footage: Iterable[Observation]) -> Iterator[np.ndarray]:
+    """A TRACE for each stretch of one face without a cut."""
+    for _, group in itertools.groupby(footage, lambda seen: (seen.face, seen.cuts)):
+        own = list(group)
+        read = [(seen.t, seen.reading) for seen in own if seen.reading]
+        if not read or own[-1].t - own[0].t < SHORTEST:
+            continue
+        trace = np.zeros(len(own), TRACE)
+        trace["t"], trace["hidden"] = [seen.t for seen in own], [seen.hidden for seen in own]
+        trace["is_read"] = [seen.reading is not None for seen in own]
+        trace["path"] = np.column_stack(
+            [
+                [seen.pose for seen in own],
+                np.cumsum([seen.shift for seen in own], axis=0) * (1, -1),
+                [math.log(geometry.face_width(seen.placement)) for seen in own],
+            ]
+        )
+        for name in ("levels", "coverage"):
+            values = np.array([getattr(reading, name) for _, reading in read])
+            trace[name] = resampled(trace["t"], np.array([t for t, _ in read]), values)
+        trace["t"] -= own[0].t
+        yield trace
+
+
+def resampled(times: np.ndarray, own_times: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.interp(times, own_times, column) for column in rows.T])
+
+
+def observations_of(trace: np.ndarray) -> Iterator[Observation]:
+    shifts = np.diff(trace["path"][:, 3:5], axis=0, prepend=trace["path"][:1, 3:5]) * (1, -1)
+    scales = np.exp(trace["path"][:, 5]) / geometry.FACE_WIDTH
+    columns = (trace[name].tolist() for name in TRACE.names or ())
+    rows = zip(*columns, shifts.tolist(), np.eye(2, 3) * scales[:, None, None], strict=True)
+    for t, path, levels, coverage, hidden, is_read, shift, placement in rows:
+        reading = Reading(Levels(*levels), _NO_FEATURES, coverage) if is_read or not t else None
+        pose = Pose(*path[:3])
+        yield Observation(t, 1, placement, pose, tuple(hidden), _NO_MOTION, tuple(shift), reading)
