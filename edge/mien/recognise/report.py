@@ -35,6 +35,9 @@ class FaceReport:
     held: tuple[str, ...] = ()  # gestures, actions and taught moves
     # This frame brought a new reading. Otherwise the levels are those of an earlier frame.
     fresh: bool = True
+    asleep: bool = False
+    facing: bool = False
+    blink_rate: int | None = None
 
 
 def report_face(
@@ -63,4 +66,7 @@ def report_face(
         inferred=expressions.inferred(),
         held=interpreter.controls.switches.held,
         fresh=seen.reading is not None,
+        asleep=interpreter.eyes.is_asleep,
+        facing=interpreter.facing.is_facing,
+        blink_rate=interpreter.eyes.blink_rate,
     )
