@@ -91,7 +91,7 @@ def test_a_running_service_is_asked_and_its_camera_left_alone(pi):
         service.publish("mien/desk/status", "online", retain=True)
         for health, words, fails in (
             ({"camera": "streaming", "fps": 29.9}, "streaming at 29.9 fps", False),
-            ({"camera": "off"}, "privacy switch is off", False),
+            ({"camera": "off"}, "switched off", False),
             ({"camera": "failed", "camera_problem": "camera pi: stalled"}, "stalled", True),
         ):
             service.publish("mien/desk/health", json.dumps(health), retain=True)
@@ -114,9 +114,9 @@ def test_without_the_broker_systemd_tells_how_the_camera_does(pi):
 
 def test_the_privacy_switch_keeps_doctor_and_record_from_the_camera(pi, tmp_path, capsys):
     (tmp_path / "enabled").write_text("OFF\n")
-    assert "privacy switch is off" in pi.examine()[1]["camera"]
+    assert "switched off" in pi.examine()[1]["camera"]
     assert main(["record", str(tmp_path / "new.mkv"), "--seconds", "1"]) == 1
-    assert "privacy switch is off" in capsys.readouterr().err
+    assert "switched off" in capsys.readouterr().err
     assert pi.board.config is None
     assert not (tmp_path / "new.mkv").exists()
 

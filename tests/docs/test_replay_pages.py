@@ -59,7 +59,7 @@ def test_the_replay_examples(shell, tmp_path, capsys):
         .partition("## Numbers for every frame")[2]
         .partition("| Level")[0]
     )
-    assert re.findall(r"(?m)^\| `([a-z]+)` \|", section) == list(keys)
+    assert re.findall(r"(?m)^\| `([a-z_]+)` \|", section) == list(keys)
 
 
 def test_every_column_is_documented(tmp_path):
@@ -100,7 +100,10 @@ def test_the_live_page_and_the_privacy_switch(shell, tmp_path):
                 run(switch_off.replace("mqtt://localhost", broker.url), shell)
                 eventually(lambda: subscriber.last("mien/desk/enabled") == "OFF")
                 seen = view()
-                assert (seen["blank"], seen["events"]) == ("The privacy switch is off.", [])
+                assert (seen["blank"], seen["events"]) == (
+                    "The camera is switched off, for privacy.",
+                    [],
+                )
                 assert "picture" not in seen
             finally:
                 service.terminate()

@@ -9,11 +9,11 @@ from playwright.sync_api import expect
 
 from mien import Sensor, assets
 from mien.cli import main
+from mien.cli.timed_page import TimedPage
 from mien.preview import watch
 from mien.preview.server import Preview
 from mien.publish.mqtt import NOBODY
 from mien.service.control import ControlSocket
-from mien.service.timed_page import TimedPage
 from mien.settings import PreviewSettings
 from mien.source.clip import Clip
 from mien.teaching import Lesson
@@ -35,6 +35,7 @@ class Scene:
         self.image = np.full((480, 640), 120, np.uint8)
         self.people, self.levels, self.moves = [make_face()], {}, ()
         self.looks, self.economy = 0, False
+        self.fixed_rest, self.rests_set, self.missed = None, 0, []
         self._events = queue.SimpleQueue()
 
     def happen(self, *events):
@@ -49,6 +50,12 @@ class Scene:
 
     def meters(self):
         return self.levels
+
+    def misses(self):
+        return [self.missed.pop(0) for _ in range(len(self.missed))]
+
+    def set_rest(self):
+        self.rests_set += 1
 
     def observation(self):
         return None

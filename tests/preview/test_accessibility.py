@@ -7,6 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from mien.cli import main
+from mien.events import Miss
 from mien.face.observation import Pose
 from mien.preview.server import Preview
 from mien.recognise.switches.switch import Meter
@@ -105,6 +106,11 @@ def aim(page, keys, live):
     keys.push("Rotate right")
     hear(page, "Rotated right.")
     expect(page.locator("#top-advice")).to_contain_text("are good")
+    keys.use("checkbox", "Keep rest fixed", "Space")
+    keys.use("checkbox", "Send head movement, for a pointer", "Space")
+    eventually(lambda: (live.current.gestures.rest, live.current.signals.rate) == ("fixed", 30))
+    keys.push("Set rest")
+    hear(page, "This posture is now the rest.")
     keys.push("Ignore this face")
     hear(page, "Ignored zone 1 added")
     expect(page.locator("#top-advice")).to_contain_text("check the zones")
@@ -233,6 +239,8 @@ def test_no_word_is_cut_or_overprinted_at_any_size(browser, scene, preview, size
     with phone(browser, preview.url, size) as page:
         visit(page, f"{preview.url}?token={TOKEN}")
         expect(page.locator("body")).to_have_css("font-size", f"{SIZES[size][2] * 15 // 16}px")
+        scene.missed.append(Miss(1.0, 1, "mouth_open", "cooling down", 1.1))
+        expect(page.locator("#misses")).to_contain_text("cooling down")
         page.get_by_role("button", name="Crop").tap()
         for tab in TABS:
             # What axe-core finds differs only between the two layouts, and 200% has the other.
@@ -303,3 +311,30 @@ def test_a_screen_reader_hears_what_lasts_or_fires_and_no_chatter(page, scene, m
     page.clock.resume()
     for words in ("Too far", "surprise", str(mosquitto.port)):
         expect(page.get_by_role("log")).to_contain_text(words)
+
+
+def test_why_a_switch_did_not_fire_is_shown_and_said_for_the_one_being_tuned(page, scene):
+    open_tab(page, "Tune")
+    page.get_by_role("slider", name="wink left threshold").focus()
+    scene.missed += [
+        Miss(1.0, 2, "wink_left", "covered", 1.0),  # not the main face
+        Miss(1.0, 1, "brow_raise", "in talk", 1.3),
+        Miss(1.0, 1, "wink_left", "too short", 1.2),
+    ]
+    said = page.get_by_role("log").get_by_text("did not fire")
+    expect(said).to_have_text(["wink left did not fire: too short. Hold it longer."])
+    expect(page.locator("[data-name=brow_raise] .value")).to_contain_text("in talk")
+    check(page)
+    scene.happen(make_event(1, "wink_left"))
+    expect(page.locator("[data-name=wink_left] .value")).to_contain_text("fired")
+    open_tab(page, "Events")
+    listed = ["wink left: too short", "brow raise: in talk", "wink left: covered"]
+    expect(page.locator("#misses li")).to_contain_text(listed)
+    open_tab(page, "Try")
+    page.get_by_role("button", name="mouth open").tap()
+    scene.missed.append(Miss(1.0, 1, "mouth_open", "not facing", 1.2))
+    expect(page.locator("#misses")).to_contain_text("not facing")
+    page.clock.fast_forward(10_000)
+    hear(page, "It did not fire: not facing. Face the camera first.")
+    scene.service.switch(on=False)
+    expect(page.locator("#misses li")).to_have_count(0)

@@ -5,12 +5,19 @@ import numpy as np
 import pytest
 
 from mien import Sensor, assets
+from mien.events import REASONS
 from mien.face.observation import Pose
 from mien.face.settings import FaceSettings
-from mien.preview.advice import advise
+from mien.preview import advice as module
+from mien.preview.upside_down import UpsideDown
 from mien.source.clip import Clip
 from mien.tuning import Tuning
 from tests.support.scripted import make_face
+from tests.support.stage import staged
+
+
+def advise(*arguments):
+    return module.advise(*arguments, UpsideDown(None))
 
 
 def advice(face, room=120, skin=120, fps=30, window=0, **settings):
@@ -70,6 +77,17 @@ def test_a_sideways_camera_is_told_which_way_to_rotate(quarters, cure, mirrored)
     assert cure in advise(picture, picture.shape[1::-1], sensor.faces(), 30, settings)[0]
 
 
+@pytest.mark.parametrize("face", [("man", 320, 240, 200), ("astronaut", 120, 330, 80)])
+def test_an_upside_down_picture_is_told_and_an_upright_poster_is_not(face):
+    upright = staged(face)
+    for picture, words in ((upright, "No face"), (upright[::-1, ::-1].copy(), "The picture is up")):
+        assert advise(picture, (640, 480), [], 30, FaceSettings())[0].startswith(words)
+
+
+def test_every_reason_for_a_miss_has_a_cure():
+    assert tuple(module.CURES) == REASONS
+
+
 def test_a_tilted_head_is_no_sideways_camera():
     assert advice(make_face(pose=Pose(0, 0, 45))) == []
 
@@ -91,8 +109,8 @@ def test_a_tilted_head_is_no_sideways_camera():
         (make_face(), {"fps": 6}, "Only 6 frames"),
         (make_face(pose=Pose(math.nan, math.nan, math.nan)), {}, "Turned away"),
         (None, {}, "No face in view. Come closer"),
-        (None, {"window": 0.6}, "No face"),
-        (None, {"only_zones": ((0, 0, 1, 1),)}, "check the zones"),
+        (None, {"window": 0.6}, "If the picture is upside down, rotate it."),
+        (None, {"only_zones": ((0, 0, 1, 1),)}, "check the zones. If the picture is upside down"),
     ],
 )
 def test_each_fault_gets_its_own_advice(face, scene, words):

@@ -16,9 +16,9 @@ import pytest
 
 from mien import settings
 from mien.cli import main, preview
+from mien.cli.timed_page import TimedPage
 from mien.service import state
 from mien.service.control import ControlSocket, ask
-from mien.service.timed_page import TimedPage
 from tests.support.brokers import eventually
 from tests.support.page import fetch, view
 
@@ -89,7 +89,7 @@ def test_on_the_network_the_code_has_an_address_that_a_phone_can_reach(monkeypat
     assert main(["preview"]) == 0
     printed = capsys.readouterr().out
     assert re.findall(r"http://(.*):8321/\?token=T", printed) == ["192.0.2.7", "desk.local"]
-    assert "privacy switch is off" in printed
+    assert "switched off" in printed
 
 
 def test_it_listens_on_the_network_unless_told_otherwise(control):

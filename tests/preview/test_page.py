@@ -390,3 +390,18 @@ def test_one_can_aim_move_a_threshold_teach_a_move_and_see_it_fire(browser, desk
         assert main(["preview", "--close"]) == 0
         expect(page.locator("#blank")).to_contain_text("This page has closed")
         assert page.evaluate(PIXEL, NOSE) == [0, 0, 0, 0]
+
+
+def test_the_lasting_states_are_shown_and_a_rest_needs_a_face(page, scene):
+    page.get_by_role("button", name="Set rest").tap()
+    eventually(lambda: scene.rests_set == 1)
+    states = page.locator("#face dd")
+    expect(states).to_have_text(["no", "no", "–"])  # noqa: RUF001
+    scene.people = [make_face(facing=True, asleep=True, blink_rate=0)]
+    expect(states).to_have_text(["yes", "yes", "0"])
+    scene.people = []
+    expect(page.locator("#expression")).to_have_text("no face")
+    page.clock.fast_forward(1000)
+    page.get_by_role("button", name="Set rest").tap()
+    expect(page.locator("#refusal")).to_contain_text("No face is in view")
+    assert scene.rests_set == 1

@@ -78,10 +78,10 @@ def test_the_privacy_switch_blanks_everything_at_once_and_ends_a_lesson(scene, p
     assert view(port)["lesson"]["name"] == "half_smile"
     scene.service.switch(on=False)
     seen = view(port)
-    assert (seen["blank"], seen["events"]) == ("The privacy switch is off.", [])
+    assert (seen["blank"], seen["events"]) == ("The camera is switched off, for privacy.", [])
     assert not seen.keys() & {"picture", "faces", "meters"}
     eventually(lambda: view(port)["lesson"]["state"] == "stopped")
-    assert "switch is off" in change(port, {"teach": "puff"}).text
+    assert "switched off" in change(port, {"teach": "puff"}).text
     scene.service.switch(on=True)
     assert eventually(lambda: "picture" in (seen := view(port)) and seen)["events"] == []
 

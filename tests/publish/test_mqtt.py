@@ -12,8 +12,9 @@ from mien.errors import MienError
 from mien.events import EVENT_TYPES
 from mien.publish import mqtt
 from mien.publish.connection import Connection
-from mien.publish.mqtt import Publisher
+from mien.publish.mqtt import NOBODY, STATE_FIELDS, Publisher
 from mien.publish.subscriber import check_broker, read_health
+from mien.sensor import FaceState
 from mien.settings.mqtt import MqttSettings
 from tests.support.brokers import Broker, Gate, Subscriber, eventually, validate
 from tests.support.stand_ins import make_event
@@ -23,6 +24,10 @@ DISCOVERY = "homeassistant/device/mien_desk/config"
 
 def changes(texts):
     return [text for text, _ in itertools.groupby(texts)]
+
+
+def test_the_published_state_is_the_sensors():
+    assert dict(zip(STATE_FIELDS, NOBODY, strict=True)) == FaceState()._asdict()
 
 
 def test_events_go_to_their_topics_and_only_states_are_retained(broker):
@@ -35,7 +40,7 @@ def test_events_go_to_their_topics_and_only_states_are_retained(broker):
     with Subscriber(broker) as early, Publisher(settings, "desk") as publisher:
         for event in events:
             publisher.send(event)
-        publisher.set_state((True, "fear", ("mouth",), ("tilt_left",), 2))
+        publisher.set_state(FaceState(True, "fear", ("mouth",), ("tilt_left",), 2, False, True, 14))
         publisher.set_health({"camera": "streaming"})
         publisher.set_enabled(True)
         publisher.flush()
@@ -58,6 +63,9 @@ def test_events_go_to_their_topics_and_only_states_are_retained(broker):
         "occluded": ["mouth"],
         "held": ["tilt_left"],
         "faces": 2,
+        "asleep": False,
+        "facing": True,
+        "blink_rate": 14,
     }
 
 
@@ -130,12 +138,12 @@ def test_the_will_says_offline_and_reconnecting_restores_the_state(broker):
     with Gate(broker) as gate, Subscriber(broker) as subscriber:
         gate.open()
         with Publisher(MqttSettings(gate.url, max_event_age=0.5), "desk") as publisher:
-            publisher.set_state((True, "happiness", (), (), 1))
+            publisher.set_state(FaceState(True, "happiness", (), (), 1))
             publisher.flush()
             gate.shut()
             eventually(lambda: subscriber.last("mien/desk/status") == "offline")
             publisher.send(make_event(1))
-            publisher.set_state((True, None, (), (), 1))
+            publisher.set_state(FaceState(True, None, (), (), 1))
             eventually(lambda: publisher.dropped == 1)
             gate.open()
             eventually(lambda: subscriber.last("mien/desk/status") == "online")
@@ -244,7 +252,7 @@ def test_a_replay_under_the_services_name_leaves_the_service_online(broker):
     def replay_as(device):
         status, state = f"mien/{device}/status", f"mien/{device}/state"
         with Subscriber(broker, f"mien/{device}/#") as seen, Publisher(settings, device) as service:
-            service.set_state((True, "fear", (), (), 1))
+            service.set_state(FaceState(True, "fear", (), (), 1))
             service.flush()
             with Publisher(settings, device, lossless=True) as replay:
                 replay.flush()

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from mien.errors import MienError
 from mien.replay.expectation import Expectation
 from mien.replay.expected import read_expected
+from mien.replay.progress import Tally
 from tests.support.stand_ins import make_event
 
 
@@ -158,7 +159,7 @@ def test_events_within_the_tolerance_always_find_their_rows(tmp_path_factory, sh
     path.write_text("t,event_type\n" + "".join(f"{t / 10},nod\n" for t, _ in shifted))
     expectation = Expectation(path, ["a"], 0.5)
     times = sorted((t + shift) / 10 for t, shift in shifted)
-    expectation.add_clip("a", [make_event(1, "nod", None, t=t) for t in times])
+    expectation.add_clip("a", Tally(events=[make_event(1, "nod", None, t=t) for t in times]))
     assert expectation.differences == 0
 
 
@@ -168,5 +169,5 @@ def test_taught_moves_can_be_expected(tmp_path):
         Expectation(tmp_path / "a.csv", ["a"], 0.5)
     expectation = Expectation(tmp_path / "a.csv", ["a"], 0.5, moves=["pout"])
     begin = replace(make_event(1, "happiness", "begin", t=1.0), kind="taught", event_type="pout")
-    expectation.add_clip("a", [begin, replace(begin, phase="end", t=3.0)])
+    expectation.add_clip("a", Tally(events=[begin, replace(begin, phase="end", t=3.0)]))
     assert expectation.differences == 0

@@ -58,6 +58,26 @@ def test_episodes_have_their_start_apex_end_and_duration(replay, clip):
     assert (row.start, row.apex, row.end, row.duration) == (0.3, 0.5, 0.9, 0.6)
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_misses_have_their_clip_switch_and_reason(replay, clip, jobs):
+    other = shutil.copytree(clip, "=other")
+    replay(clip, other, "--fps", 10, "--jobs", jobs, "--misses", "misses.csv")
+    replay(clip, "--fps", 10, "--misses", "misses.jsonl")
+    miss = {"t": 0.7, "face": 1, "switch": "wink_left", "reason": "too short", "reach": 1.2}
+    rows = [{"source": source, **miss} for source in (clip, f"./{other}")]
+    assert pd.read_csv("misses.csv").to_dict("records") == rows
+    assert json_lines("misses.jsonl") == rows[:1]
+
+
+@pytest.mark.parametrize(("rate", "cell"), [(None, ""), (0, "0"), (14, "14")])
+def test_frames_have_the_lasting_states(rate, cell):
+    step = make_step([make_face(facing=True, blink_rate=rate)])
+    record, (row,) = json.loads(frames.json_line(step)), as_row(step)
+    names = ("asleep", "facing", "blink_rate")
+    assert [record[name] for name in names] == [False, True, rate]
+    assert [row[name] for name in names] == ["0", "1", cell]
+
+
 def test_episodes_that_overlap_stay_apart():
     script = [("a", "begin", 1), ("b", "begin", 2), ("b", "end", 3), ("a", "end", 5)]
     events = [

@@ -94,6 +94,12 @@ def test_what_0_2_0_stored_outlives_a_new_section_in_the_file(tmp_path):
     assert live.changes.keys() == json.loads((tmp_path / FILE).read_text())["changes"].keys()
 
 
+def test_a_choice_made_under_0_2_0_outlives_the_change_of_its_default(tmp_path):
+    key = "actions.long_blink_on_reopening"
+    (tmp_path / FILE).write_text(json.dumps({"changes": {key: {"file": False, "value": False}}}))
+    assert LiveSettings(Settings(), tmp_path).changes == {key: False}
+
+
 @pytest.fixture
 def stored(tmp_path):
     changes = {"arming.gesture": "nod", "switches.wink_left.hold": 1.0}

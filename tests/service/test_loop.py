@@ -71,7 +71,7 @@ def test_the_privacy_switch_frees_the_camera_and_outlives_a_restart(broker):
             subscriber.publish("mien/desk/enabled/set", "OFF")
             eventually(lambda: subscriber.last("mien/desk/enabled") == "OFF")
             assert device.camera.closed == 1
-            assert shown[-2:] == ["picture", "The privacy switch is off."]
+            assert shown[-2:] == ["picture", "The camera is switched off, for privacy."]
             health_with(subscriber, camera="off")
             eventually(lambda: names(subscriber) == VISIT)
         with running(broker.url) as device:

@@ -2,6 +2,7 @@ import dataclasses
 import re
 import socket
 from operator import attrgetter
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -46,6 +47,14 @@ def loads(tmp_path):
 
 def test_the_shipped_file_changes_nothing(loads):
     assert loads(SHIPPED) == load(None) == Settings()
+
+
+def test_the_file_that_0_2_0_installed_follows_the_defaults_until_a_line_is_uncommented(loads):
+    installed = (Path(__file__).parents[1] / "released/0.2.0/mien.toml").read_text()
+    assert loads(installed) == Settings()
+    as_before = loads(re.sub(r"(?m)^#(?=wink_hold|long_blink_on_reopening)", "", installed))
+    assert as_before.switch("wink_left").hold == 0.25
+    assert not as_before.actions.long_blink_on_reopening
 
 
 def test_the_shipped_file_shows_every_setting_with_its_default(loads):

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mien.events import CLASSES
+from mien.events import CLASSES, Miss
 from mien.face.geometry import REGION_BOXES, REGIONS
-from mien.face.observation import MOTION_PARAMETERS, Levels, Pose
+from mien.face.levels import Levels
+from mien.face.observation import MOTION_PARAMETERS, Pose
 from mien.recognise.report import FaceReport
 from mien.replay.step import Step
 from mien.sensor import FaceState
@@ -43,7 +44,8 @@ def make_step(faces, source="clip.mp4", number=0, t=1.0, events=(), shape=(480, 
 
 
 class ScriptedSensor:
-    """Finds a face on frame 1, which smiles from frame 3 with its chin covered, and nods on 6."""
+    """Finds a face on frame 1, which smiles from frame 3 with its chin covered, nods on 6
+    and misses a wink on 7."""
 
     SCRIPT = {  # noqa: RUF012
         1: [("face_found", None)],
@@ -74,6 +76,9 @@ class ScriptedSensor:
         if self._frame >= 3:
             return [make_face(expression="happiness", occluded=("chin",))]
         return [make_face()] if self._frame >= 1 else []
+
+    def misses(self):
+        return [Miss(self._t, 1, "wink_left", "too short", 1.2)] * (self._frame == 7)
 
     def state(self):
         faces = self.faces()

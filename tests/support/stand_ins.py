@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.events import EVENT_TYPES, Event
-from mien.publish.mqtt import NOBODY
+from mien.sensor import FaceState
 from mien.source.camera_settings import CameraSettings
 from mien.source.live import Camera
 
@@ -83,7 +83,7 @@ class SmilingSensor:
     def __init__(self):
         self.economy = self.nodding = self._smiling = False
         self.times, self.moves, self.tuning = [], (), None
-        self.before_update = lambda: None
+        self.before_update, self.fixed_rest = lambda: None, None
         self._sequence = itertools.count(1)
 
     def update(self, image, t):
@@ -102,7 +102,10 @@ class SmilingSensor:
         return [self._event("happiness", "end"), self._event("face_lost")]
 
     def state(self):
-        return (True, "happiness", ("chin",), (), 1) if self._smiling else NOBODY
+        return FaceState(True, "happiness", ("chin",), (), 1) if self._smiling else FaceState()
+
+    def misses(self):
+        return []
 
     def signals(self):
         return {"t": self.times[-1], "faces": []}

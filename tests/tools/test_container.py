@@ -6,7 +6,7 @@ from mien import settings
 from mien.source.names import is_stream
 from tools import flash
 
-FOLDER = flash.REPOSITORY / "tools/container"
+FOLDER = flash.REPOSITORY / "container"
 
 
 def test_the_image_is_built_from_what_a_card_carries_and_nothing_else():

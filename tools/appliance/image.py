@@ -20,7 +20,7 @@ from tools.appliance.network import H264, LOGIN, encode
 from tools.appliance.rtsp_server import RtspServer
 from tools.service.mosquitto import Mosquitto
 
-FILES = roots.REPOSITORY / "tools/container"
+FILES = roots.REPOSITORY / "container"
 
 
 class Image:

@@ -22,10 +22,10 @@ import cv2
 import numpy as np
 
 from mien import assets
+from mien.cli.timed_page import TimedPage
 from mien.sensor import Sensor
 from mien.service.feed import Feed
 from mien.service.loop import Service
-from mien.service.timed_page import TimedPage
 from mien.settings import PreviewSettings, Settings
 from mien.settings.mqtt import MqttSettings
 from mien.source.camera_settings import CameraSettings

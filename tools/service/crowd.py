@@ -47,6 +47,9 @@ class Device:
     def configure(self, payload: bytes) -> None:
         pass
 
+    def set_rest(self) -> None:
+        pass
+
     def nod(self, seq: int) -> None:
         fields: dict[str, Any] = {"source": "pi", "time": "2027-01-05T09:30:12.480Z", "t": 1.0}
         fields |= {"face": 1, "kind": "gesture", "event_type": "nod", "confidence": 1.0}

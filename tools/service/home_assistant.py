@@ -25,12 +25,14 @@ from mien.events import EVENT_TYPES, Event
 from mien.publish import controls
 from mien.publish.home_assistant import Discovery
 from mien.publish.mqtt import Publisher
+from mien.sensor import FaceState
+from mien.service import rest
 from mien.settings.mqtt import MqttSettings
 from mien.tuning import Tuning
 from tools.service.mosquitto import Mosquitto
 
 GUIDE = Path(__file__).parents[2] / "docs" / "home-assistant.md"
-BLUEPRINTS = Path(__file__).parents[1] / "blueprints"
+BLUEPRINTS = Path(__file__).parents[2] / "blueprints"
 PROBE = Path(__file__).with_name("home_assistant_probe.py")
 HEALTH = {
     "camera": "streaming",
@@ -48,6 +50,11 @@ HELD, SWITCH = "binary_sensor.mien_desk_held", "switch.mien_desk_camera"
 SMILES, HOLD = "switch.mien_desk_happiness", "number.mien_desk_wink_left_hold"
 ARMING, REPEATS = "select.mien_desk_arming_gesture", "number.mien_desk_nod_repeats"
 CAMERA = "sensor.mien_desk_camera_state"
+ASLEEP, FACING = "binary_sensor.mien_desk_asleep", "binary_sensor.mien_desk_facing"
+BLINKS, REST = "sensor.mien_desk_blink_rate", "select.mien_desk_rest"
+TV = "media_player.tv"
+PAUSE, PLAY = f"media_pause ['{TV}']", f"media_play ['{TV}']"
+WATCHING = FaceState(present=True, faces=1, facing=True, blink_rate=14)
 TOGGLE, SCENE = "toggle ['light.desk_lamp']", "turn_on ['scene.cosy']"
 ANSWER_TIME = 4  # seconds
 INPUTS = {
@@ -61,6 +68,20 @@ INPUTS = {
         },
     },
     "hold_to_dim": {"held": HELD, "light": {"entity_id": "light.hall"}, "dimmer": "pucker"},
+    "pause_when_not_watching": {
+        "player": TV,
+        "asleep": ASLEEP,
+        "facing": FACING,
+        "camera": CAMERA,
+        "away_time": 2,
+    },
+    "remind_to_blink": {
+        "blink_rate": BLINKS,
+        "asleep": ASLEEP,
+        "remind": [{"action": "check.say", "data": {"word": "blink"}}],
+        "time": 1,
+        "pause": 4,
+    },
     "smile_for_a_scene": {"expressions": "event.mien_desk_expression", "scene": "scene.cosy"},
 }
 
@@ -168,10 +189,10 @@ def check_entities(core: HomeAssistant, publisher: Publisher) -> None:
     }
     verify("the guide names the entities", not differing, differing)
     core.expect("blinks are off by default", {"event.mien_desk_blink": "disabled"})
-    publisher.set_state((True, "happiness", (), (), 2))
+    publisher.set_state(FaceState(True, "happiness", (), (), 2))
     wanted = {FACE: "on", NOW: "happiness", HELD: "off", "sensor.mien_desk_faces": "2"}
     core.expect("a smile is the current expression", wanted)
-    publisher.set_state((True, None, ("mouth",), ("lean_in",), 1))
+    publisher.set_state(FaceState(True, None, ("mouth",), ("lean_in",), 1))
     core.expect("a resting face is neutral, and a lean is held", {NOW: "neutral", HELD: "on"})
     send(publisher, "face_found", "fear begin", "fear apex", "fear end", "blink", "wink_left")
     send(publisher, "pucker begin", "pucker end", "nod", "shake", "nod", "nod")
@@ -203,9 +224,9 @@ def check_asking(core: HomeAssistant, publisher: Publisher) -> None:
 def check_dimming_and_scene(core: HomeAssistant, publisher: Publisher) -> None:
     for move, step in (("tilt_left", 5), ("pucker", -5)):
         core.ask("forget")
-        publisher.set_state((True, None, (), (move,), 1))
+        publisher.set_state(FaceState(True, None, (), (move,), 1))
         core.until(lambda seen: len(seen["calls"]) >= 3)
-        publisher.set_state((True, None, (), (), 1))
+        publisher.set_state(FaceState(True, None, (), (), 1))
         calls = core.until(lambda seen: seen[HELD] == "off")["calls"]
         steps = {int(re.sub(r"[^-\d]", "", call)) for call in calls}
         verify(f"holding {move} steps the light by {step}", steps == {step}, core.ask())
@@ -215,6 +236,59 @@ def check_dimming_and_scene(core: HomeAssistant, publisher: Publisher) -> None:
     core.expect("a smile turns the scene on, once", {"calls": [SCENE]})
 
 
+def check_pausing(core: HomeAssistant, publisher: Publisher) -> None:
+    def become(state: FaceState, seconds: float = 0.0) -> None:
+        publisher.set_state(state)
+        time.sleep(seconds)
+
+    away = WATCHING._replace(facing=False)
+    core.expect("the blink rate is unknown at first", {BLINKS: "unknown", FACING: "off"})
+    become(WATCHING)
+    core.ask("media_player.media_play", entity_id=TV)
+    core.expect("the lasting states show", {BLINKS: "14", FACING: "on", ASLEEP: "off"})
+    core.ask("forget")
+    become(away, 0.3)
+    become(WATCHING, 2)
+    core.expect("a glance pauses nothing", {"calls": []})
+    become(away)
+    core.expect("a look away pauses the player", {"calls": [PAUSE]})
+    become(WATCHING)
+    core.expect("and a look back plays on", {"calls": [PAUSE, PLAY]})
+    core.ask("forget")
+    publisher.set_health(HEALTH | {"camera": "off"})
+    become(FaceState(), 3)
+    core.expect("a camera that is turned off pauses nothing", {"calls": []})
+    publisher.set_health(HEALTH)
+    become(WATCHING, 0.5)
+    become(WATCHING._replace(asleep=True, blink_rate=0), 2)
+    core.expect("sleep pauses, with no reminder to blink", {ASLEEP: "on", "calls": [PAUSE]})
+    become(away, 3)
+    become(WATCHING)
+    core.expect("and waking does not play on", {TV: "paused", "calls": [PAUSE]})
+
+
+def check_reminding(core: HomeAssistant, publisher: Publisher) -> None:
+    core.ask("forget")
+    publisher.set_state(WATCHING._replace(blink_rate=3))
+    core.expect("a stare brings a reminder", {"calls": ["say blink"]})
+    core.expect("and another after the pause", {"calls": ["say blink"] * 2})
+    publisher.set_state(FaceState())
+    time.sleep(4)
+    core.expect("and none for an empty chair", {"calls": ["say blink"] * 2})
+
+
+def check_rest(core: HomeAssistant, stored: Path) -> None:
+    core.until(lambda _: stored.exists())
+    before = stored.read_text()
+
+    def is_moved(_: object) -> bool:
+        core.ask("button.press", entity_id="button.mien_desk_set_rest")
+        return stored.read_text() != before
+
+    core.until(is_moved)
+    verify("the button sets the service's rest", stored.read_text() != before, before)
+
+
 def check_smiles(core: HomeAssistant, claim: str, wanted: bool) -> None:
     core.ask("forget")
     fired = core.until(lambda seen: seen["fired"].count("face_lost") >= 2)["fired"]
@@ -222,13 +296,15 @@ def check_smiles(core: HomeAssistant, claim: str, wanted: bool) -> None:
 
 
 def check(python: str, folder: str, mqtt: MqttSettings) -> None:
-    changed = {SMILES: "off", HOLD: "1.5", ARMING: "brow_raise", REPEATS: "2"}
+    changed = {SMILES: "off", HOLD: "1.5", ARMING: "brow_raise", REPEATS: "2", REST: "fixed"}
     with home_assistant(python, folder, mqtt) as core:
         print(f"ok  the schemas of Home Assistant {core.ask()['version']}")
         with scripted_device(mqtt) as publisher:
             check_entities(core, publisher)
             check_asking(core, publisher)
             check_dimming_and_scene(core, publisher)
+            check_pausing(core, publisher)
+            check_reminding(core, publisher)
         core.ask("forget")
         core.expect("a stopped device is unavailable", {FACE: "unavailable"})
         with scripted_device(mqtt) as publisher:
@@ -243,7 +319,9 @@ def check(python: str, folder: str, mqtt: MqttSettings) -> None:
             core.ask("number.set_value", entity_id=HOLD, value=1.5)
             core.ask("number.set_value", entity_id=REPEATS, value=2)
             core.ask("select.select_option", entity_id=ARMING, option="brow_raise")
+            core.ask("select.select_option", entity_id=REST, option="fixed")
             core.expect("the controls reach the service", changed)
+            check_rest(core, Path(folder, "mien", rest.FILE))
             check_smiles(core, "a smile that is turned off does not fire", False)
         core.expect(
             "the switch stays while the device is away", {FACE: "unavailable", SWITCH: "on"}
@@ -257,7 +335,7 @@ def check(python: str, folder: str, mqtt: MqttSettings) -> None:
         core.ask("select.select_option", entity_id=ARMING, option="no gesture")
         core.expect("arming can be turned off", {ARMING: "no gesture"})
         core.ask("button.press", entity_id="button.mien_desk_reset_settings")
-        core.expect("a reset brings the file's values back", {SMILES: "on", HOLD: "0.25"})
+        core.expect("a reset brings the file's values back", {SMILES: "on", HOLD: "0.1"})
         check_smiles(core, "and the smile", True)
 
 

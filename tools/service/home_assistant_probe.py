@@ -21,6 +21,8 @@ from homeassistant.components.mqtt import abbreviations, schemas
 from homeassistant.helpers import entity_registry
 from homeassistant.setup import async_setup_component
 
+PLAYER_STATES = {"media_play": "playing", "media_pause": "paused"}
+
 
 def check_schemas(discovery: dict[str, Any]) -> None:
     """The discovery schemas drop a misspelt key in silence, so the strict ones are asked too."""
@@ -102,8 +104,11 @@ async def serve(folder: Path, port: int) -> None:
     @core.callback
     def note_call(call: core.ServiceCall) -> None:
         calls.append(" ".join(map(str, (call.service, *call.data.values()))))
+        if call.domain == "media_player":
+            hass.states.async_set("media_player.tv", PLAYER_STATES[call.service])
 
-    for service in ("light.toggle", "light.turn_on", "scene.turn_on", "check.say"):
+    players = [f"media_player.{name}" for name in PLAYER_STATES]
+    for service in ("light.toggle", "light.turn_on", "scene.turn_on", "check.say", *players):
         hass.services.async_register(*service.split("."), note_call)
     while line := await asyncio.to_thread(sys.stdin.readline):
         service, data = json.loads(line)

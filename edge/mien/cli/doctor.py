@@ -149,7 +149,7 @@ def _camera_of_service(settings: Settings, file: Path | None) -> str | None:
 
 def _left_alone(settings: Settings) -> str:
     topic = f"{settings.mqtt.prefix}/{settings.device}/enabled/set"
-    return f"left alone, as the privacy switch is off; send ON to {topic} to resume"
+    return f"left alone, as it is switched off for privacy; send ON to {topic} to resume"
 
 
 def _try_camera(source: str, settings: Settings, state: StateFolder) -> str:

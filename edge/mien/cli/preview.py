@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         "\nTo end that sooner, run this command again with --close."
     )
     if not page["enabled"]:
-        print("The privacy switch is off, so there is no picture until it is turned on.")
+        print("The camera is switched off, for privacy, so there is no picture until it is on.")
     return 0
 
 

@@ -19,7 +19,7 @@ from mien.cli import print_error, settings_file
 from mien.errors import MienError
 from mien.moves import check_folder, names_in
 from mien.package.extras import needing_extra
-from mien.replay.event_tables import EpisodesTable, EventsTable
+from mien.replay.event_tables import EpisodesTable, EventsTable, MissesTable
 from mien.replay.expectation import DEFAULT_TOLERANCE, Expectation
 from mien.replay.frames import FramesTable
 from mien.replay.inputs import find_clips
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-TABLES = ("events", "episodes", "frames", "summary")
+TABLES = ("events", "episodes", "misses", "frames", "summary")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,6 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     add("--events", type=Path, metavar="FILE", help="a row for every event")
     add("--episodes", type=Path, metavar="FILE", help="start, apex and end of every episode")
+    add("--misses", type=Path, metavar="FILE", help="each switch that came near, and why it failed")
     add("--frames", type=Path, metavar="FILE", help="the numbers of every face in every frame")
     add("--summary", type=Path, metavar="FILE", help="a row for every clip, and what made it")
     add = parser.add_argument_group("pictures").add_argument
@@ -181,6 +182,8 @@ def _event_outputs(
         outputs.append(EventsTable(args.events, clips))
     if args.episodes:
         outputs.append(EpisodesTable(args.episodes, clips))
+    if args.misses:
+        outputs.append(MissesTable(args.misses, clips))
     return outputs
 
 

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from functools import partial
 
 from mien.cli import settings_file
+from mien.cli.timed_page import TimedPage
 from mien.errors import MienError
 from mien.events import Event
 from mien.publish.terminal import event_line
@@ -22,7 +23,6 @@ from mien.service.loop import Service
 from mien.service.player import ClipPlayer, find_clip
 from mien.service.spool import Spool
 from mien.service.systemd import Rationing
-from mien.service.timed_page import TimedPage
 from mien.source.camera import open_camera
 from mien.source.clip_readers import silence_opencv
 from mien.source.names import CAMERAS, check_source, is_camera, public_name
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     def print_event(event: Event) -> None:
         output.write(event_line(event.payload(), for_people))
 
-    service = Service(settings, feed, sensor, print_event, args.state)
+    service = Service(settings, feed, sensor, print_event, args.state, public_name(source))
     output.on_error = service.stop
     with (
         _spooled_log(),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -25,6 +25,19 @@ EDGE = 0.05  # of its own size that a face may stick out of the picture
 STEEP = 30.0  # degrees
 SIDEWAYS = 55.0  # degrees of roll, which is more than a neck tilts
 SLOW = 10.0  # frames a second; quick nods and blinks fall between slower frames
+ROTATE = "If the picture is upside down, rotate it."
+# For each reason why a switch did not fire.
+CURES = {
+    "too small": "Go further, or lower its threshold.",
+    "too short": "Hold it longer.",
+    "too long": "Let go sooner.",
+    "in talk": "Keep the lips still, and pause before it.",
+    "not crisp": "Keep still for a moment, then make it quickly and fully.",
+    "covered": "Keep that part of the face in sight.",
+    "not facing": "Face the camera first.",
+    "not armed": "Make the arming move first.",
+    "cooling down": "Wait longer after it has fired.",
+}
 
 
 def advise(
@@ -33,6 +46,7 @@ def advise(
     faces: Sequence[FaceReport],
     fps: float | None,
     settings: FaceSettings,
+    is_upside_down: Callable[[np.ndarray], bool],
 ) -> list[str]:
     """`picture` is the frame, perhaps scaled down from its own `size` (width, height)."""
     sample = picture[::STRIDE, ::STRIDE]
@@ -44,10 +58,12 @@ def advise(
             *_framing(faces[0], size),
             *_view(faces[0]),
         ]
+    elif is_upside_down(picture):
+        advice = ["The picture is upside down. Press Rotate left twice, under Aim."]
     else:
         has_zones = settings.ignore_zones or settings.only_zones
-        check = "check the zones" if has_zones else "check that the picture is upright"
-        advice = [*_light(sample), f"No face in view. Come closer, face the camera, and {check}."]
+        check = ", and check the zones" if has_zones else " and face the camera"
+        advice = [*_light(sample), f"No face in view. Come closer{check}. {ROTATE}"]
     if fps is not None and round(fps) < SLOW:
         advice.append(f"Only {fps:.0f} frames a second. Quick nods and blinks will be missed.")
     return advice

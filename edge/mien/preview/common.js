@@ -13,6 +13,7 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 const keyOf = (name) => `${mien.moves.includes(name) ? "taught.moves" : "switches"}.${name}`;
 const settingOf = (name, setting) => mien.settings[`${keyOf(name)}.${setting}`];
+const whyMissed = ({ reason }) => `${reason}. ${CURES[reason]}`;
 // The service's words, with the names of moves as the page writes them.
 const spaceNames = (words, name) => words.replace(/\w+/g, (word) => ([name, ...mien.moves].includes(word) ? spaced(word) : word));
 

@@ -25,10 +25,10 @@ addEventListener("keydown", (key) => {
 });
 
 // A control shows its setting, except while it is being changed.
-function checkbox(key, label) {
+function checkbox(key, label, editFor = (isOn) => ({ set: { [key]: isOn } }), isOn = Boolean) {
   const box = element("input", { type: "checkbox", ariaLabel: label });
-  box.onchange = () => change({ set: { [key]: box.checked } }, box);
-  box.follow = () => changesOpen || (box.checked = mien.settings[key]);
+  box.onchange = () => change(editFor(box.checked), box);
+  box.follow = () => changesOpen || (box.checked = isOn(mien.settings[key]));
   return box;
 }
 

@@ -11,6 +11,8 @@ from mien.preview.watch import Watch
 from mien.publish import controls
 from mien.service.loop import Service
 
+SIGNALS_RATE = 30  # a second, which a smooth pointer needs
+
 
 def apply(service: Service, watch: Watch, edit: Any) -> None:
     """`edit` is a request's JSON. Raises MienError, and then changes nothing."""
@@ -25,6 +27,10 @@ def apply(service: Service, watch: Watch, edit: Any) -> None:
             live.change(framing.turn(live.current, quarters))
         case {"crop": list() | None as part}:
             live.change(framing.crop(live.current, part))
+        case {"rest": True}:
+            service.set_rest()
+        case {"signals": bool(are_sent)}:
+            live.change({"signals.rate": SIGNALS_RATE * are_sent})
         case {"reset": True}:
             live.reset()
         case {"teach": str(name)}:

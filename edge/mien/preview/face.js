@@ -1,4 +1,4 @@
-// The main face's expression, and the probability of each.
+// The main face's expression, the probability of each, and its lasting states.
 const isTurnedOff = (expression) => mien.settings[`expressions.${expression}.enabled`] === false;
 
 class Face {
@@ -22,6 +22,8 @@ class Face {
     const [headline, colour] = this.#headline(view, face);
     write(paint(byId("expression"), colour), headline);
     this.#speak(byId("face").hidden ? "" : headline);
+    for (const state of ["facing", "asleep"]) write(byId(state), face ? (face[state] ? "yes" : "no") : "–");
+    write(byId("blink-rate"), String(face?.blink_rate ?? "–"));
     write(byId("whose"), face ? this.#whose(face, view.faces.length) : (view.blank ?? ""));
   }
 

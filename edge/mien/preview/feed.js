@@ -1,11 +1,14 @@
-// The latest events, each with what became of it, and what keeps events from getting out.
+// The latest events, each with what became of it, the latest misses, and what keeps events from getting out.
 const FATES = { sent: "sent", waiting: "waiting", dropped: "not sent" };
 const eventColour = (event) => (event.kind === "expression" ? event.event_type : event.kind);
+const clock = (time) => element("time", {}, new Date(time).toLocaleTimeString([], { hourCycle: "h23" }));
 
 class Feed {
   show(view) {
     render(byId("problems"), view.problems ?? [], (words) => element("li", {}, words));
     render(byId("events"), [...view.events].reverse(), (event) => this.#row(event));
+    render(byId("misses"), [...view.misses].reverse(), (miss) => this.#missRow(miss));
+    byId("near").hidden = !view.misses.length;
     const off = Object.keys(mien.settings).filter((key) => key.endsWith(".enabled") && !mien.settings[key]);
     const arming = mien.settings["arming.gesture"];
     const notes = [
@@ -15,13 +18,18 @@ class Feed {
     write(byId("unlisted"), notes.filter(Boolean).join(" "));
   }
 
+  #missRow({ time, face, switch: name, reason }) {
+    const note = element("p", { className: "note" }, `face ${face} · ${CURES[reason]}`);
+    return element("li", {}, clock(time), element("div", {}, `${spaced(name)}: ${reason}`, note));
+  }
+
   #row(event) {
     const covered = event.occluded.length ? ` · covered: ${listed(event.occluded)}` : "";
     const name = `${spaced(event.event_type)} ${event.phase ?? ""}`;
     return element(
       "li",
       {},
-      element("time", {}, new Date(event.time).toLocaleTimeString([], { hourCycle: "h23" })),
+      clock(event.time),
       element(
         "div",
         {},

@@ -16,7 +16,7 @@ const TRIES = [
   ["lean_in", "Lean towards the camera and hold", FROM_REST],
   ["lean_out", "Lean back and hold", FROM_REST],
   ["blink", "Blink", EYES],
-  ["long_blink", "Close both eyes for a second", EYES],
+  ["long_blink", "Close both eyes for a second, and open them", EYES],
   ["wink_left", "Close your left eye and hold", EYES],
   ["wink_right", "Close your right eye and hold", EYES],
   ["brow_raise", "Raise your brows and hold", "Relax first, and keep hair off your brows."],
@@ -30,6 +30,7 @@ class Evidence {
   others = new Set(); // the events that came in its place
   bystanders = new Set(); // faces that were in view beside the main one
   wasBystander = false; // one of them made the move
+  miss = null; // the last that the sensor gave for it
   views = 0;
   withFace = 0;
   peak = null; // of its level, while that could be seen
@@ -46,6 +47,8 @@ class Evidence {
     const [arming, threshold] = [mien.settings["arming.gesture"], settingOf(name, "threshold")];
     if (this.withFace < this.views / 2) return "No face was in view. Come closer and face the camera.";
     if (this.wasBystander) return "Someone else made it, and only the main face counts here.";
+    // The cases below say more about these two.
+    if (this.miss && !["too small", "not armed"].includes(this.miss.reason)) return `It did not fire: ${whyMissed(this.miss)}`;
     if (arming && arming !== name) return `It counts only just after ${spaced(arming)}, so do that first.`;
     if (this.others.has(otherSide(name))) {
       return "It was seen on the other side. If that was not you, change the mirrored setting.";
@@ -96,6 +99,10 @@ class Guide {
     if (!isMain || this.#evidence.bystanders.has(face)) this.#evidence.wasBystander ||= isAsked;
     else if (isAsked) this.#end("seen");
     else if (kind !== "presence" && kind !== "expression") this.#evidence.others.add(event_type);
+  }
+
+  noticeMiss(miss) {
+    if (miss.switch === this.#current?.name && !this.#evidence.bystanders.has(miss.face)) this.#evidence.miss = miss;
   }
 
   #stop(hint, prompt = "Stopped") {

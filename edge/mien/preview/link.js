@@ -2,8 +2,6 @@
 const TIMEOUT_MS = 5000;
 const RETRY_MS = 500;
 const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
-// The service's own words for this read as if privacy were off.
-const CAMERA_OFF = "The camera is switched off, for privacy.";
 
 let closesAt = null; // for the page of `mien preview`
 let isClosed = false; // for good, since no link is used twice
@@ -11,17 +9,15 @@ let changesBegun = 0;
 let changesOpen = 0;
 let lastChange = Promise.resolve();
 
-const textOf = async (response) => (await response.text()).replaceAll(SWITCHED_OFF, CAMERA_OFF);
-
 async function nextView() {
-  const blank = (words) => ({ blank: isClosed ? CLOSED : words, events: [] });
+  const blank = (words) => ({ blank: isClosed ? CLOSED : words, events: [], misses: [] });
   if (isClosed || document.hidden) return blank("Paused while out of sight.");
   const changesBefore = changesOpen ? null : changesBegun;
   try {
     const response = await fetch(`view${location.search}`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     isClosed ||= response.status === 410 && closesAt !== null;
-    if (!response.ok) return blank(await textOf(response));
-    const view = JSON.parse(await textOf(response));
+    if (!response.ok) return blank(await response.text());
+    const view = await response.json();
     const { settings, moves, device, seconds_left } = view;
     // A view that crossed a change may have the settings from before it.
     if (changesBefore === changesBegun) Object.assign(mien, { settings, moves, device });
@@ -79,6 +75,6 @@ async function post(edit) {
     referrerPolicy: "same-origin", // or some browsers withhold Origin
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (!response.ok) return `Not done: ${spaceNames(await textOf(response))}`;
+  if (!response.ok) return `Not done: ${spaceNames(await response.text())}`;
   Object.assign(mien, await response.json());
 }

@@ -2,7 +2,7 @@
 const stage = new Stage();
 const parts = [new Aim(), new Zones(stage), new Tune(), new Teach(), new Guide(), new Face(), new Feed()];
 const speakTrouble = steadyVoice();
-let knownEvents = null; // ids in the feed; null before the first view
+let knownIds = null; // of the events and misses in the feed; null before the first view
 
 function showHeader(view) {
   const rate = view.fps ? `, ${Math.round(view.fps)} fps` : "";
@@ -18,7 +18,11 @@ function showHeader(view) {
 }
 
 function announce(view) {
-  for (const event of knownEvents ? view.events.filter(({ id }) => !knownEvents.has(id)) : []) {
+  const isNew = ({ id }) => knownIds && !knownIds.has(id);
+  for (const miss of view.misses.filter(isNew)) {
+    if (miss.face === view.faces?.[0]?.face) for (const part of parts) part.noticeMiss?.(miss);
+  }
+  for (const event of view.events.filter(isNew)) {
     const isMain = event.face === (view.faces?.[0] ?? event).face;
     for (const part of parts) part.notice?.({ ...event, isMain });
     if (event.kind === "presence" || (event.phase ?? "begin") !== "begin") continue;
@@ -28,7 +32,7 @@ function announce(view) {
     if (event.kind !== "expression" && event.event_type !== "blink") say(`${name} fired${whose}${fate}`);
   }
   // What happens while there is no picture is history, not news.
-  knownEvents = view.blank ? null : new Set(view.events.map(({ id }) => id));
+  knownIds = view.blank ? null : new Set([...view.events, ...view.misses].map(({ id }) => id));
 }
 
 async function show(view) {

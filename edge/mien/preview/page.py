@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from mien.face.settings import MAX_ZONES
 from mien.preview.access import CLOSED, LOOKING_ONLY
+from mien.preview.advice import CURES
 from mien.replay import palette
-from mien.service.loop import SWITCHED_OFF
 
 NAMED_COLOURS = ("background", "panel", "line", "text", "muted", "tracked", "covered")
 SCRIPTS = (
@@ -31,9 +31,9 @@ def build() -> Page:
     constants = {
         "CLASSES": list(palette.CLASS_COLOURS),
         "CLOSED": CLOSED,
+        "CURES": CURES,
         "LOOKING_ONLY": LOOKING_ONLY,
         "MAX_ZONES": MAX_ZONES,
-        "SWITCHED_OFF": SWITCHED_OFF,
     }
     lines = [f"const {name} = {json.dumps(value)};" for name, value in constants.items()]
     script = "\n".join([*lines, *(_read(f"{name}.js") for name in SCRIPTS)])

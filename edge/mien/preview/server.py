@@ -18,6 +18,7 @@ from mien.preview import edits, page, view
 from mien.preview.access import CLOSED, Access
 from mien.preview.address import listen, page_url
 from mien.preview.watch import Watch
+from mien.publish import controls
 from mien.service.loop import Service
 from mien.settings import PreviewSettings, Settings
 
@@ -161,7 +162,7 @@ class Preview:
         """Worked out again only when they have changed."""
         settings, moves = self._service.settings.current, self._service.moves
         if self._described[0] is not settings or self._described[1]["moves"] != moves:
-            values = view.describe_settings(settings, moves)
+            values = controls.every_value(settings, moves)
             self._described = (
                 settings,
                 {"device": settings.device, "moves": moves, "settings": values},

@@ -35,6 +35,10 @@ class Teach {
     this.#meters.notice(event);
   }
 
+  noticeMiss(miss) {
+    this.#meters.noticeMiss(miss);
+  }
+
   show(view) {
     this.#meters.show(view, mien.moves);
     const lesson = view.lesson ?? { state: "idle" };

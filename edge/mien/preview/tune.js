@@ -1,6 +1,7 @@
 // Tuning: a live meter for each switch, with its threshold as a handle on the same scale.
 const LEAST_THRESHOLD = 0.05;
 const PEAK_MS = 3000; // whoever turns away or shuts their eyes cannot watch the meter
+const MISS_MS = 8000;
 const LEAST_PEAK = 0.15; // that is worth saying
 const SWINGS = ["nod", "shake"];
 
@@ -52,6 +53,7 @@ class SwitchRow extends Row {
   #mark = element("i");
   #peak = { level: 0, at: 0 };
   #firedAt = -Infinity;
+  #miss = null; // since it last fired
 
   constructor(name) {
     super(spaced(name));
@@ -66,7 +68,17 @@ class SwitchRow extends Row {
   }
 
   notice({ event_type, isMain }) {
-    if (isMain && event_type === this.name) this.#firedAt = performance.now();
+    if (isMain && event_type === this.name) [this.#firedAt, this.#miss] = [performance.now(), null];
+  }
+
+  noticeMiss(miss) {
+    if (miss.switch !== this.name) return;
+    [this.#firedAt, this.#miss] = [-Infinity, { reason: miss.reason, at: performance.now() }];
+    if (this.#isListenedTo) say(`${this.title} did not fire: ${whyMissed(miss)}`);
+  }
+
+  get #isListenedTo() {
+    return SwitchRow.#tuned === this && this.node.offsetParent;
   }
 
   show(view) {
@@ -77,7 +89,9 @@ class SwitchRow extends Row {
     this.#level.style.width = percent(level ?? 0);
     this.#mark.style.left = percent(this.#peak.level ?? 0);
     this.node.classList.toggle("fired", hasFired);
-    super.show(hasFired ? "fired" : level === null ? "not in sight" : "");
+    const hasMissed = !hasFired && now - this.#miss?.at < MISS_MS;
+    this.node.classList.toggle("missed", hasMissed);
+    super.show(hasFired ? "fired" : hasMissed ? this.#miss.reason : level === null ? "not in sight" : "");
     if (this.track?.role) this.#speak(level);
   }
 
@@ -87,8 +101,7 @@ class SwitchRow extends Row {
     Object.assign(this.track, { ariaValueNow: Math.round(100 * level), ariaValueText: words });
     this.#reach = Math.max(this.#reach, level);
     if (level >= this.#reach / 2) return;
-    const isWanted = SwitchRow.#tuned === this && this.node.offsetParent && this.#reach >= LEAST_PEAK;
-    if (isWanted) say(`${this.title} reached ${percent(this.#reach)}, and needs ${percent(this.range.value)}.`);
+    if (this.#isListenedTo && this.#reach >= LEAST_PEAK) say(`${this.title} reached ${percent(this.#reach)}, and needs ${percent(this.range.value)}.`);
     this.#reach = 0;
   }
 }
@@ -105,6 +118,10 @@ class Meters {
 
   notice(event) {
     for (const row of this.#rows) row.notice(event);
+  }
+
+  noticeMiss(miss) {
+    for (const row of this.#rows) row.noticeMiss(miss);
   }
 
   show(view, names) {
@@ -129,6 +146,10 @@ class Tune {
 
   notice(event) {
     this.#meters.notice(event);
+  }
+
+  noticeMiss(miss) {
+    this.#meters.noticeMiss(miss);
   }
 
   show(view) {

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import base64
 import math
+import time
+import uuid
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from mien.events import Event
+from mien.events import Event, Miss
 from mien.preview.advice import advise
-from mien.publish import controls
 from mien.publish.outbox import Letter
 from mien.recognise.report import FaceReport
 from mien.recognise.switches.switch import Meter
@@ -40,7 +42,9 @@ def snapshot(image: np.ndarray, sensor: Sensor, fps: float | None) -> Snapshot:
     return Snapshot(picture, (width, height), sensor.faces(), sensor.meters(), fps)
 
 
-def describe(moment: Snapshot, settings: Settings) -> dict[str, Any]:
+def describe(
+    moment: Snapshot, settings: Settings, is_upside_down: Callable[[np.ndarray], bool]
+) -> dict[str, Any]:
     jpeg = cv2.imencode(".jpg", moment.picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
     return {
         "picture": base64.b64encode(jpeg.tobytes()).decode(),
@@ -48,7 +52,9 @@ def describe(moment: Snapshot, settings: Settings) -> dict[str, Any]:
         "fps": moment.fps,
         "faces": [_describe_face(face) for face in moment.faces],
         "meters": {name: (meter.level, meter.held) for name, meter in moment.meters.items()},
-        "advice": advise(moment.picture, moment.size, moment.faces, moment.fps, settings.face),
+        "advice": advise(
+            moment.picture, moment.size, moment.faces, moment.fps, settings.face, is_upside_down
+        ),
     }
 
 
@@ -56,14 +62,9 @@ def describe_event(event: Event, letter: Letter) -> dict[str, Any]:
     return {"fate": letter.fate, **{name: getattr(event, name) for name in EVENT_FIELDS}}
 
 
-def describe_settings(settings: Settings, moves: tuple[str, ...]) -> dict[str, Any]:
-    """Only what the page can change, so no source, path or secret."""
-    return controls.values(settings, moves) | {
-        "camera.rotation": settings.camera.rotation,
-        "camera.crop": settings.camera.crop,
-        "face.ignore_zones": settings.face.ignore_zones,
-        "face.only_zones": settings.face.only_zones,
-    }
+def describe_miss(miss: Miss) -> dict[str, Any]:
+    """One that has just happened."""
+    return {"id": uuid.uuid4().hex, "time": round(1000 * time.time()), **miss._asdict()}
 
 
 def describe_link(service: Service) -> dict[str, Any]:
@@ -87,5 +88,8 @@ def _describe_face(face: FaceReport) -> dict[str, Any]:
         },
         "occluded": face.occluded,
         "expression": face.expression,
+        "asleep": face.asleep,
+        "facing": face.facing,
+        "blink_rate": face.blink_rate,
         "probabilities": {name: round(float(p), 3) for name, p in face.probabilities.items()},
     }

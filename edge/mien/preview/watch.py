@@ -11,15 +11,16 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from mien.events import Event
+from mien.events import Event, Miss
 from mien.preview import view
 from mien.preview.teacher import Teacher
+from mien.preview.upside_down import UpsideDown
 from mien.publish.outbox import Letter
 from mien.sensor import Sensor
 from mien.service.loop import NO_FRAMES, SWITCHED_OFF, Service
 from mien.source.frame import Frame
 
-FEED_LENGTH = 30  # events
+FEED_LENGTH, MISSES_LENGTH = 30, 5
 FRAME_WAIT = 2.0  # seconds before a request is told that no frame came
 VIEW_INTERVAL = 0.06  # seconds between pictures at least, however many people watch
 ECONOMY_INTERVAL = 0.25  # the same on a board that is hot or cannot keep up
@@ -33,6 +34,8 @@ class Watch:
         self.teacher = Teacher(service)
         self._service, self._loop = service, loop
         self._feed: deque[tuple[Event, Letter]] = deque(maxlen=FEED_LENGTH)
+        self._misses: deque[dict[str, Any]] = deque(maxlen=MISSES_LENGTH)
+        self._is_upside_down = UpsideDown(service.settings.base.face.asset_folder)
         self._times: deque[float] = deque(maxlen=RATE_FRAMES)
         self._blank: str | None = None
         self._wanted = False  # a request is waiting for the next frame
@@ -44,10 +47,11 @@ class Watch:
         """The switch counts from the moment that it is thrown, before the loop has followed it."""
         return self._blank if self._service.privacy.enabled else SWITCHED_OFF
 
-    def show(self, frame: Frame, sensor: Sensor) -> None:
+    def show(self, frame: Frame, sensor: Sensor, misses: list[Miss]) -> None:
         """The image and the sensor are read only when somebody is watching."""
         self._blank = None
         self._times.append(frame.t)
+        self._misses.extend(map(view.describe_miss, misses))
         self.teacher.update(sensor)
         if self._wanted:
             self._wanted, self._economy = False, sensor.economy
@@ -60,6 +64,7 @@ class Watch:
         """Show `reason` and nothing else, until the next frame."""
         self._blank = reason
         self._feed.clear()
+        self._misses.clear()
         self._times.clear()
         self.teacher.stop(reason)
         self._hand_over(None)
@@ -74,6 +79,7 @@ class Watch:
         return {
             **({"blank": reason or NO_FRAMES} if reason or not seen else seen),
             "events": [view.describe_event(*each) for each in feed],
+            "misses": [] if reason else list(self._misses.copy()),
             "lesson": self.teacher.describe(),
         }
 
@@ -98,4 +104,5 @@ class Watch:
         waiting, self._next = self._next, None
         if waiting:
             self._last_view = self._loop.time()
-            waiting.set_result(moment and view.describe(moment, self._service.settings.current))
+            settings = self._service.settings.current
+            waiting.set_result(moment and view.describe(moment, settings, self._is_upside_down))

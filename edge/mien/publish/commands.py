@@ -42,6 +42,8 @@ class Listener(Protocol):
     def configure(self, payload: bytes) -> str | None:
         """Gives the reason if it is refused."""
 
+    def set_rest(self) -> None: ...
+
 
 class Commands:
     """Every OFF is obeyed. An ON is obeyed only if it was sent just now, and not retained."""

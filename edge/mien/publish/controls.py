@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from mien.errors import MienError
 from mien.events import ACTIONS, EXPRESSIONS, GESTURES, SWINGS
+from mien.settings import Settings
 from mien.tuning import SwitchSettings, Tuning, switch_key
 from mien.validation import SettingError, fields
 
 RESET = "RESET"
 MAX_PAYLOAD = 16 * 1024  # bytes; every control at once takes 3000
-ARMING = "arming.gesture"
+ARMING, REST = "arming.gesture", "gestures.rest"
 _DISABLED = "expressions.disabled"
 # One control each, though the file has one list.
 _EXPRESSIONS = {f"expressions.{name}.enabled": name for name in EXPRESSIONS}
@@ -25,7 +26,12 @@ _GENERAL = {
     "gestures.nod_repeats": "Nod repeats",
     "gestures.shake_sensitivity": "Shake sensitivity",
     "gestures.shake_repeats": "Shake repeats",
+    "gestures.least_swing": "Least swing",
+    REST: "Rest",
+    "gestures.only_facing": "Only when facing",
     "actions.long_blink_on_reopening": "Long blink on reopening",
+    "actions.long_blink_limit": "Long blink limit",
+    "sleep.after": "Asleep after",
     ARMING: "Arming gesture",
     "arming.seconds": "Arming time",
 }
@@ -37,7 +43,7 @@ NOT_OVER_MQTT = (*ZONES, "camera.rotation", "camera.crop", "signals.rate")
 class Control(NamedTuple):
     key: str
     label: str
-    kind: Any  # bool, int, float, or something else for the arming gesture
+    kind: Any  # the setting's type
     limits: tuple[float, float] | None
 
 
@@ -65,6 +71,11 @@ def is_changeable(key: str) -> bool:
 
 def values(tuning: Tuning, moves: tuple[str, ...]) -> dict[str, Any]:
     return {control.key: _value(tuning, control.key) for control in controls(moves)}
+
+
+def every_value(settings: Settings, moves: tuple[str, ...]) -> dict[str, Any]:
+    """With those that only the page may change."""
+    return values(settings, moves) | {key: attrgetter(key)(settings) for key in NOT_OVER_MQTT}
 
 
 def to_changes(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, get_args
 
 from mien.events import ACTIONS, CLASSES, EVENT_TYPES, GESTURES
 from mien.package.release import release
-from mien.publish.controls import ARMING, RESET, Control, controls
+from mien.publish.controls import ARMING, RESET, REST, Control, controls
 from mien.settings.mqtt import MqttSettings
 
 Components = dict[str, dict[str, Any]]
@@ -41,7 +41,7 @@ class Discovery:
         root = self._root
         components = _events(root, moves) | _states(root) | _diagnostics(root)
         if tunable:
-            components |= _configuration(moves)
+            components |= _configuration(root, moves)
         self._platforms |= {name: c.get("platform") or c["p"] for name, c in components.items()}
         for name, component in components.items():
             component["uniq_id" if "p" in component else "unique_id"] = f"{self._id}_{name}"
@@ -119,6 +119,29 @@ def _states(root: str) -> Components:
             "state_topic": f"{root}/state",
             "value_template": "{{ value_json.faces }}",
         },
+        "asleep": {
+            "platform": "binary_sensor",
+            "name": "Asleep",
+            "icon": "mdi:sleep",
+            "state_topic": f"{root}/state",
+            "value_template": "{{ 'ON' if value_json.get('asleep') else 'OFF' }}",
+        },
+        "facing": {
+            "platform": "binary_sensor",
+            "name": "Facing",
+            "icon": "mdi:face-recognition",
+            "state_topic": f"{root}/state",
+            "value_template": "{{ 'ON' if value_json.get('facing') else 'OFF' }}",
+        },
+        "blink_rate": {
+            "platform": "sensor",
+            "name": "Blink rate",
+            "icon": _ICONS["blink"],
+            "state_class": "measurement",
+            "unit_of_measurement": "blinks/min",
+            "state_topic": f"{root}/state",
+            "value_template": "{{ value_json.get('blink_rate') }}",
+        },
         "held": {
             "platform": "binary_sensor",
             "name": "Held",
@@ -182,10 +205,11 @@ def _diagnostics(root: str) -> Components:
     }
 
 
-def _configuration(moves: tuple[str, ...]) -> Components:
+def _configuration(root: str, moves: tuple[str, ...]) -> Components:
     """These are most of the message, so they use Home Assistant's abbreviations."""
     reset = {"p": "button", "name": "Reset settings", "pl_prs": RESET, "ent_cat": "config"}
-    return {"reset": reset} | {
+    set_rest = {"p": "button", "name": "Set rest", "cmd_t": f"{root}/rest/set"}
+    return {"reset": reset, "set_rest": set_rest} | {
         control.key.replace(".", "_"): {
             "name": control.label,
             "ent_cat": "config",
@@ -204,12 +228,21 @@ def _entity(control: Control, moves: tuple[str, ...]) -> dict[str, Any]:
             "val_tpl": f"{{{{{value} or '{_NO_ARMING}'}}}}",
             "cmd_tpl": f'{{"{key}":"{{{{value|replace("{_NO_ARMING}","")}}}}"}}',
         }
+    if key == REST:
+        return {
+            "p": "select",
+            "ops": list(get_args(control.kind)),
+            "val_tpl": f"{{{{{value}}}}}",
+            "cmd_tpl": f'{{"{key}":"{{{{value}}}}"}}',
+        }
     entity: dict[str, Any] = {"cmd_tpl": f'{{"{key}":{{{{value}}}}}}'}
     if control.limits is None:
         positions = {"pl_on": "true", "pl_off": "false"}
         return entity | {"p": "switch", "val_tpl": f"{{{{{value}|lower}}}}", **positions}
-    if key.endswith((".hold", ".cooldown", ".seconds")):
+    if key.endswith((".hold", ".cooldown", ".seconds", "_limit", ".after")):
         entity |= {"unit_of_meas": "s", "mode": "box"}
+    elif key.endswith("_swing"):
+        entity |= {"unit_of_meas": "°", "mode": "box"}
     elif key.endswith(".threshold"):  # seldom needed, and better set beside the page's meters
         entity["en"] = False
     return entity | {

@@ -47,9 +47,12 @@ PING_INTERVAL, MAX_LAG = 0.5, 0.25  # seconds
 BIRTH_DELAY = (0.5, 5.0)
 
 # The main face and the count of faces, as Sensor.state gives them.
-State = tuple[bool, str | None, tuple[str, ...], tuple[str, ...], int]
-STATE_FIELDS = ("present", "expression", "occluded", "held", "faces")
-NOBODY: State = (False, None, (), (), 0)
+State = tuple[bool, str | None, tuple[str, ...], tuple[str, ...], int, bool, bool, int | None]
+STATE_FIELDS = (
+    *("present", "expression", "occluded", "held", "faces"),
+    *("asleep", "facing", "blink_rate"),
+)
+NOBODY: State = (False, None, (), (), 0, False, False, None)
 
 _compact_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
@@ -76,6 +79,8 @@ class Publisher:
         self._settings, self._lossless = settings, lossless
         self._status, self._enabled = f"{self.root}/status", f"{self.root}/enabled"
         self._roll, self._signals = f"{self.root}/roll_call", f"{self.root}/signals"
+        # It is for now or never, so it comes over this connection, which has no session.
+        self._listener, self._rest = listener, f"{self.root}/rest/set"
         self._client_id = new_client_id(device)
         self._link: Connection | None = None
         self._commands = Commands(settings, self.root, listener) if listener else None
@@ -291,7 +296,7 @@ class Publisher:
         if self._settings.discovery:
             topics.append(self._discovery.birth_topic)
         if self._commands:
-            topics += [self._roll, self._enabled]
+            topics += [self._roll, self._enabled, self._rest]
         return topics
 
     def _exchange(self, link: Connection) -> None:
@@ -337,6 +342,8 @@ class Publisher:
     def _hear(self, topic: str, payload: bytes) -> None:
         if topic == self._roll:
             self._roll_call.hear(payload, time.monotonic())
+        elif topic == self._rest and self._listener:
+            self._listener.set_rest()
         elif (topic, payload) == (self._status, b"online"):
             self._echoed = True
         # A namesake's OFF must not stand while this camera is on.

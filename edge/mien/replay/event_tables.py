@@ -1,4 +1,4 @@
-"""`--events` and `--episodes`."""
+"""`--events`, `--episodes` and `--misses`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from mien.events import Event
+from mien.events import Event, Miss
+from mien.replay.progress import Tally
 from mien.replay.table_file import TableFile, as_text, csv_line
 
 
@@ -49,14 +50,14 @@ class EventsTable:
     def __init__(self, path: Path, sources: Sequence[str] = ()) -> None:
         self._file = TableFile(path, self.COLUMNS, sources)
 
-    def add_clip(self, source: str, events: list[Event]) -> None:
-        self._file.write("".join(map(self._line, self._records(events))))
+    def add_clip(self, source: str, tally: Tally) -> None:
+        self._file.write("".join(map(self._line, self._records(source, tally))))
 
     def close(self) -> None:
         self._file.close()
 
-    def _records(self, events: list[Event]) -> Iterator[Mapping[str, Any]]:
-        return (event.payload() for event in events)
+    def _records(self, source: str, tally: Tally) -> Iterator[Mapping[str, Any]]:
+        return (event.payload() for event in tally.events)
 
     def _line(self, record: Mapping[str, Any]) -> str:
         if not self._file.is_csv:
@@ -69,5 +70,12 @@ class EventsTable:
 class EpisodesTable(EventsTable):
     COLUMNS = tuple(field.name for field in fields(Episode))
 
-    def _records(self, events: list[Event]) -> Iterator[Mapping[str, Any]]:
-        return map(vars, episodes_of(events))
+    def _records(self, source: str, tally: Tally) -> Iterator[Mapping[str, Any]]:
+        return map(vars, episodes_of(tally.events))
+
+
+class MissesTable(EventsTable):
+    COLUMNS = ("source", *Miss._fields)
+
+    def _records(self, source: str, tally: Tally) -> Iterator[Mapping[str, Any]]:
+        return ({"source": source, **miss._asdict()} for miss in tally.misses)

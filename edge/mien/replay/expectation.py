@@ -15,7 +15,7 @@ from typing import NamedTuple
 from mien.errors import MienError
 from mien.events import EVENT_TYPES, EXPRESSIONS, PRESENCE, Event
 from mien.replay.expected import Expected, read_expected
-from mien.replay.progress import plural
+from mien.replay.progress import Tally, plural
 
 DEFAULT_TOLERANCE = 0.5  # seconds
 NEAR = 2.0  # seconds past the tolerance within which an event is late or early, and not another
@@ -56,9 +56,9 @@ class Expectation:
                 row = row._replace(phase=None)
             self._rows[clips[row.source]].append(row)
 
-    def add_clip(self, source: str, events: list[Event]) -> None:
+    def add_clip(self, source: str, tally: Tally) -> None:
         self._played.add(source)
-        rows, found = self._rows.get(source, []), list(filter(self._is_compared, events))
+        rows, found = self._rows.get(source, []), list(filter(self._is_compared, tally.events))
         self._score.expected.update(row.event_type for row in rows)
         self._score.found.update(event.event_type for event in found)
         matched, rows, found = _pair(rows, found, self._tolerance)

@@ -37,7 +37,7 @@ COLUMNS = (
     *NUMBER_COLUMNS,
     *(f"{part}_predicates" for part in PARTS),
     *(f"{region}_inferred_{name}" for region in REGIONS for name in CLASSES),
-    "fresh",
+    *("fresh", "asleep", "facing", "blink_rate"),
 )
 
 
@@ -95,6 +95,9 @@ def _json_members(face: FaceReport) -> str:
         "predicates": face.predicates,
         "inferred": inferred,
         "fresh": face.fresh,
+        "asleep": face.asleep,
+        "facing": face.facing,
+        "blink_rate": face.blink_rate,
     }
     numbers = (JSON_NUMBERS % _numbers(face)).replace(": nan", ": null")
     return f'"face": {face.face}, {numbers}, {json.dumps(words)[1:-1]}'
@@ -117,7 +120,8 @@ def _csv_cells(face: FaceReport) -> str:
         for state in map(face.inferred.get, REGIONS)
     )
     words = f"{face.expression or ''},{' '.join(face.held)},{' '.join(face.occluded)}"
-    return f"{face.face},{words},{numbers},{predicates}{inferred},{face.fresh:d}"
+    states = f"{face.asleep:d},{face.facing:d},{'' if face.blink_rate is None else face.blink_rate}"
+    return f"{face.face},{words},{numbers},{predicates}{inferred},{face.fresh:d},{states}"
 
 
 def _numbers(face: FaceReport) -> tuple[float, ...]:

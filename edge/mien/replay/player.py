@@ -103,6 +103,7 @@ class Player:
             if number == 0:  # not earlier, since the first frame is slow
                 start = time.monotonic()
             tally.frames, tally.seconds = number + 1, t + 1 / clip.fps
+            tally.misses += sensor.misses()
             tally.frames_with_face += _sees_face(sensor)
             self._announce(events, tally, sensor)
             if self._outputs:
@@ -123,7 +124,7 @@ class Player:
 
     def _end_clip(self, source: str, tally: Tally) -> None:
         for output in self._event_outputs if tally.frames else ():
-            output.add_clip(source, tally.events)
+            output.add_clip(source, tally)
 
     def _publish(self, publisher: Publisher, events: list[Event], sensor: Sensor) -> None:
         try:

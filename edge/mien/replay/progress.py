@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from mien.events import Event
+from mien.events import Event, Miss
 
 QUIET_START = 1.0  # seconds; a run that is done by then needs no progress
 TERMINAL_INTERVAL, LOG_INTERVAL = 0.2, 10.0
@@ -74,6 +74,7 @@ class Tally:
     frames_with_face: int = 0
     seconds: float = 0.0
     events: list[Event] = field(default_factory=list)
+    misses: list[Miss] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     error: str | None = None  # why it could not be read to its end
     stopped: bool = False

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from mien.events import Event
 from mien.recognise.report import FaceReport
+from mien.replay.progress import Tally
 from mien.source.clip_readers import Picture
 
 
@@ -35,9 +36,9 @@ class Output(Protocol):
 
 
 class EventOutput(Protocol):
-    """Takes only the events."""
+    """Takes only the events and the misses."""
 
-    def add_clip(self, source: str, events: list[Event]) -> None:
+    def add_clip(self, source: str, tally: Tally) -> None:
         """For each clip of which a frame was played."""
 
     def close(self) -> None: ...

@@ -22,6 +22,8 @@ from mien.validation import SettingError, build
 FILE = "settings.json"
 FORMAT = 1
 KEPT = f"{FILE}.damaged"  # and a number
+# Release 0.2.0 noted a default as if the file had given it.
+FORMER_DEFAULTS = {"actions.long_blink_on_reopening": False}
 
 
 class LiveSettings:
@@ -104,6 +106,8 @@ class LiveSettings:
                 entry = {"value": entry}
             now = self._unless_default(key, _look_up(self._files, key))
             was = self._unless_default(key, entry.get("file", now))
+            if now is None and was is FORMER_DEFAULTS.get(key):
+                was = None
             try:
                 if "value" not in entry:
                     raise SettingError(key, 'has no "value"')

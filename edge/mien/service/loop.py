@@ -11,11 +11,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from mien import moves
 from mien.errors import MienError
-from mien.events import Event
+from mien.events import Event, Miss
 from mien.publish import controls
 from mien.publish.mqtt import Publisher
 from mien.service import systemd
@@ -23,22 +23,37 @@ from mien.service.feed import Feed
 from mien.service.live_settings import LiveSettings
 from mien.service.monitor import TICK, Monitor
 from mien.service.privacy import PrivacySwitch
+from mien.service.rest import RestKeeper
 from mien.service.state import StateFolder, find_state
 from mien.settings import Settings
 
 if TYPE_CHECKING:
-    from mien.preview.watch import Watch
+    from mien.publish.outbox import Letter
     from mien.sensor import Sensor
+    from mien.source.frame import Frame
 
 log = logging.getLogger(__name__)
 
 COMMANDS_WAIT = 3.0  # seconds that the camera waits at the start for an OFF that the broker kept
 REFUSAL_SHOWN = 60.0  # seconds for which a refused change is among the problems
-SWITCHED_OFF, NO_FRAMES = "The privacy switch is off.", "Waiting for the camera."
+SWITCHED_OFF, NO_FRAMES = "The camera is switched off, for privacy.", "Waiting for the camera."
+
+
+class Page(Protocol):
+    """A live page. These are called on the frame loop, and must not wait."""
+
+    def show(self, frame: Frame, sensor: Sensor, misses: list[Miss]) -> None: ...
+
+    def hear(self, event: Event, letter: Letter) -> None: ...
+
+    def blank(self, reason: str) -> None: ...
 
 
 class Service:
-    """`run` it once. `on_event` sees what is published, and must not wait."""
+    """`run` it once. `on_event` sees what is published, and must not wait.
+
+    `source` names the feed, without its login.
+    """
 
     def __init__(
         self,
@@ -47,11 +62,14 @@ class Service:
         sensor: Sensor,
         on_event: Callable[[Event], None],
         state: StateFolder | None = None,
+        source: str = "",
     ) -> None:
         self._feed, self._sensor, self._on_event = feed, sensor, on_event
         self.state = state = state or find_state(settings.device)
         self.privacy = PrivacySwitch(state)
         self.settings = LiveSettings(settings, state.path, self._wake)
+        self._rest = RestKeeper(state.path, source, sensor)
+        self._wants_rest, self._width = False, 0  # the width is of the frames that the rest fits
         self.publisher = Publisher(settings.mqtt, settings.device, listener=self)
         # Unlike an Event or a Queue, a SimpleQueue is safe to use from a signal handler.
         self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -61,7 +79,7 @@ class Service:
         self._applied, self._taught_stamp = settings, self._stamp_of_taught()
         self._next_signals = -math.inf
         self._watching = self._stopped = False
-        self._pages: list[Watch] = []
+        self._pages: list[Page] = []
         self._blank: str | None = None  # why there are no frames
 
     @property
@@ -97,17 +115,23 @@ class Service:
         self._refusal = None
         return None
 
-    def attach(self, page: Watch) -> None:
+    def set_rest(self) -> None:
+        """Make the present posture the rest. From any thread."""
+        self._wants_rest = True
+        self._wake()
+
+    def attach(self, page: Page) -> None:
         """Show frames and events to a live page. From any thread, as is `detach`."""
 
         def add() -> None:
+            self._sensor.misses()  # those from before are no news
             self._pages.append(page)
             if self._blank:
                 page.blank(self._blank)
 
         self.call(add)
 
-    def detach(self, page: Watch) -> None:
+    def detach(self, page: Page) -> None:
         self.call(lambda: self._pages.remove(page))
 
     def problems(self) -> list[str]:
@@ -117,6 +141,7 @@ class Service:
             self.privacy.problem,
             *self._move_problems,
             *self.settings.problems,
+            self._rest.problem,
             *self.publisher.warnings,
             refusal if time.monotonic() < until else None,
         )
@@ -161,6 +186,9 @@ class Service:
         self._follow_switch()
         if self.settings.current is not self._applied:
             self._apply(relearn=False)
+        if self._wants_rest:
+            self._wants_rest = False
+            self._rest.set()
 
     def _step(self) -> None:
         frame = self._feed.read()
@@ -168,13 +196,18 @@ class Service:
             self._lose_sight(self._feed.problem)
             return
         started = time.monotonic()
+        if (width := frame.image.shape[1]) != self._width:
+            self._width = width
+            self._rest.restore(self._applied, width)
         events = self._sensor.update(frame.image, frame.t)
         self._emit(events, self._feed.age)
         if rate := self._applied.signals.rate:
             self._send_signals(frame.t, 1 / rate)
         self._blank = None
-        for page in self._pages:
-            page.show(frame, self._sensor)
+        if self._pages:
+            misses = self._sensor.misses()
+            for page in self._pages:
+                page.show(frame, self._sensor, misses)
         self._monitor.meter.count_frame(time.monotonic() - started)
 
     def _send_signals(self, t: float, period: float) -> None:
@@ -185,6 +218,7 @@ class Service:
 
     def _tick(self) -> None:
         self._sensor.economy = self._monitor.economy != "off"
+        self._rest.keep()
         if (stamp := self._stamp_of_taught()) != self._taught_stamp:  # `mien teach` has been run
             self._taught_stamp = stamp
             self._apply(relearn=True)
@@ -201,6 +235,7 @@ class Service:
         if settings.camera != before.camera:
             self._feed.adjust(settings.camera)
             self._lose_sight(None)
+            self._width = 0
         if relearn or settings is not before:
             self._sensor.retune(settings)
         self._move_problems = moves.read_folder(settings)[1]
@@ -215,7 +250,7 @@ class Service:
             return
         self._watching = on
         if not on:
-            log.info("the privacy switch is off; send ON to the enabled/set topic to resume")
+            log.info("the camera is switched off, for privacy; send ON to enabled/set to resume")
             self._lose_sight(SWITCHED_OFF)
         else:
             self._lose_sight(NO_FRAMES)
@@ -226,6 +261,7 @@ class Service:
         systemd.notify("STOPPING=1")
         try:
             self._lose_sight("mien has stopped.")
+            self._rest.keep()
         finally:
             self._feed.switch(on=False)
             self._monitor.poll()

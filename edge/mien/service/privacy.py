@@ -63,7 +63,7 @@ def refuse_while_off(state: StateFolder) -> None:
     if not switch.enabled:
         raise MienError(
             switch.problem
-            or "the privacy switch is off; while mien runs, send ON to its enabled/set topic"
+            or "the camera is switched off, for privacy; while mien runs, send ON to enabled/set"
         )
 
 

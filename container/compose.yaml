@@ -4,8 +4,8 @@ name: mien
 services:
   mien:
     build:
-      context: ../..
-      dockerfile: tools/container/Dockerfile
+      context: ..
+      dockerfile: container/Dockerfile
     restart: unless-stopped
     # So that the set-up page's link has this machine's address, and localhost is this machine.
     network_mode: host
