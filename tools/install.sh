@@ -242,7 +242,8 @@ open_broker_to_network() {
         mv "$scratch/all" "$scratch/logins"
     fi
     install -m 600 -o mosquitto -g mosquitto "$scratch/logins" "$LOGINS"
-    printf '%s\n' "listener 1883" "allow_anonymous false" "password_file $LOGINS" >"$LISTENER"
+    printf '%s\n' "listener 1883" "allow_anonymous false" "password_file $LOGINS" \
+        "set_tcp_nodelay true" >"$LISTENER"
     for name in "${others[@]}"; do settings share-login "$SETTINGS_FOLDER/$name"; done
     broker_touched=yes
     systemctl restart mosquitto || fail "Mosquitto did not start; see 'journalctl -u mosquitto'"

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mien.tuning import (
         ActionSettings,
         ArmingSettings,
+        CallSettings,
         ExpressionSettings,
         GestureSettings,
         SleepSettings,
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ActionSettings",
     "ArmingSettings",
+    "CallSettings",
     "Clip",
     "Event",
     "ExpressionSettings",

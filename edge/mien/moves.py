@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mien.errors import MienError
-from mien.events import CLASSES, EVENT_TYPES
+from mien.events import ACTIONS, CLASSES, EVENT_TYPES, GESTURES
 from mien.recognise.switches.changes import NAMED, Move, Yardstick
 from mien.storage import store
 from mien.tuning import Tuning
@@ -71,16 +71,23 @@ def read_folder(tuning: Tuning) -> tuple[list[Move], list[str]]:
     for name in sorted(set(tuning.taught.moves) - set(names)):
         for meant in difflib.get_close_matches(name, names, n=1, cutoff=0.85):
             problems.append(f"taught.moves.{name} is no taught move; did you mean {meant}?")
-    arming = tuning.arming.gesture
-    if arming in names and arming not in (move.name for move in moves):
+    for key, chosen, effect in (
+        ("arming.gesture", tuning.arming.gesture, "no switch can fire"),
+        ("call.gesture", tuning.call.gesture, "nobody can call"),
+    ):
+        if chosen in names and chosen not in (move.name for move in moves):
+            problems.append(
+                f"{key} is {chosen}, which cannot be used, so {effect}; "
+                "teach it again, or choose another"
+            )
+        elif chosen and chosen not in (*GESTURES, *ACTIONS, *names):
+            problems.append(
+                f"{key} is {chosen}, which is no gesture, action or taught move, "
+                f"so {effect}; correct it, or teach that move"
+            )
+    if (call := tuning.call.gesture) and not tuning.switch(call).enabled:
         problems.append(
-            f"arming.gesture is {arming}, which cannot be used, so no switch can fire; "
-            "teach it again, or choose another"
-        )
-    elif arming and arming not in (*EVENT_TYPES["gesture"], *EVENT_TYPES["action"], *names):
-        problems.append(
-            f"arming.gesture is {arming}, which is no gesture, action or taught move, "
-            "so no switch can fire; correct it, or teach that move"
+            f"call.gesture is {call}, which is turned off, so nobody can call; turn it on"
         )
     return moves, problems
 
@@ -101,9 +108,11 @@ def save(folder: Path, move: Move, yardstick: Yardstick) -> Path:
 
 
 def forget(folder: Path, name: str, tuning: Tuning) -> None:
-    """Remove a move. Raises MienError for the arming one, without which nothing would fire."""
+    """Remove a move. Raises MienError for the arming one and the call, on which others depend."""
     if name == tuning.arming.gesture:
         raise MienError(f"{name} arms the other switches; choose another for that first")
+    if name == tuning.call.gesture:
+        raise MienError(f"{name} calls for help; choose another for that first")
     if name not in (names := names_in(folder)):
         raise MienError(f"{folder}: holds no move {name!r}; it has {', '.join(names) or 'none'}")
     (folder / f"{name}.json").unlink()

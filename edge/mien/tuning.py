@@ -82,6 +82,14 @@ class ArmingSettings:
 
 
 @dataclass(frozen=True)
+class CallSettings:
+    # The switch that calls for help. It needs no arming, and the face need not be facing.
+    gesture: str | None = None
+    # Seconds for which it may wait for the broker, and then stands on the call topic.
+    wait: float = field(default=600.0, metadata=limits(5, 3600))
+
+
+@dataclass(frozen=True)
 class SleepSettings:
     # Seconds with the eyes shut after which a face is asleep.
     after: float = field(default=30.0, metadata=limits(5, 3600))
@@ -116,6 +124,7 @@ class Tuning:
     )
     taught: TaughtSettings = field(default_factory=TaughtSettings)
     arming: ArmingSettings = field(default_factory=ArmingSettings)
+    call: CallSettings = field(default_factory=CallSettings)
     sleep: SleepSettings = field(default_factory=SleepSettings)
 
     def __post_init__(self) -> None:

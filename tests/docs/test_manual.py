@@ -2,10 +2,13 @@
 
 import json
 import re
+import shlex
 
 import jsonschema
 import pytest
 
+from mien.cli.arguments import parse
+from mien.keys.bindings import NAMES
 from tests.support.examples import DOCS, examples
 
 ROOT = DOCS.parent
@@ -35,3 +38,15 @@ def test_the_readmes_event_fits_the_schema():
     schema = json.loads((ROOT / "edge/mien/publish/event.schema.json").read_text())
     (event,) = examples("../README.md", "json")
     jsonschema.validate(json.loads(event), schema)
+
+
+@pytest.mark.parametrize("page", ["keys.md", "carers.md"])
+def test_the_commands_for_a_switch_are_taken(page):
+    lines = "".join(examples(page, "console")).replace("sudo ", "").splitlines()
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("mien ")]
+    assert commands and all(map(parse, commands))
+
+
+def test_every_name_of_a_key_is_listed():
+    quoted = set(re.findall(r"`(\w+)`", (DOCS / "keys.md").read_text()))
+    assert quoted >= set(NAMES) - {f"f{number}" for number in range(2, 12)}

@@ -26,7 +26,8 @@ def components(device="desk", moves=(), **settings):
 
 
 def test_off_can_be_sent_to_a_device_that_is_away_and_waits_for_it():
-    (switch,) = [c for c in components() if not c["availability"]]
+    call, switch = [c for c in components() if not c["availability"]]
+    assert call["state_topic"] == "mien/desk/call"
     assert (switch["command_topic"], switch["qos"]) == ("mien/desk/enabled/set", 1)
 
 
@@ -45,8 +46,8 @@ def test_every_event_has_one_entity_on_its_topic_and_only_blinks_are_off():
 
 
 def test_templates_read_only_fields_that_their_topic_has():
-    event, state, _, health = map(json.loads, examples("events.md", "json"))
-    fields = {"state": state, "health": health, "settings": values(Tuning(), ())}
+    event, state, _, health, call, _ = map(json.loads, examples("events.md", "json"))
+    fields = {"state": state, "health": health, "call": call, "settings": values(Tuning(), ())}
     for component in (each for each in components() if "value_template" in each):
         read = set(re.findall(r"value_json\.(?:get\(')?([\w.]+)", component["value_template"]))
         assert read

@@ -2,6 +2,7 @@ import itertools
 import random
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -42,6 +43,25 @@ def test_an_unacknowledged_event_is_sent_again_only_while_fresh():
     outbox.take_back()
     outbox.send(wire, now=6)
     assert (wire.sent, outbox.dropped) == (["old", "new", "new"], 1)
+
+
+@pytest.mark.parametrize(("now", "sent"), [(4, "call f"), (10, "call"), (61, "")])
+def test_a_call_waits_its_own_time_is_not_pushed_out_and_shields_nothing(now, sent):
+    outbox, wire = Outbox(capacity=1, max_age=5, window=9), Wire()
+    for letter in (Letter("t", "a"), Letter("t", "call", wait=60), *(Letter("t", x) for x in "ef")):
+        outbox.add(letter, now=0)
+    outbox.send(wire, now)
+    assert (wire.sent, outbox.dropped) == (sent.split(), 4 - len(sent.split()))
+
+
+def test_a_call_that_may_not_have_arrived_is_sent_again():
+    outbox, wire = Outbox(capacity=9, max_age=5, window=9, qos=1), Wire()
+    outbox.add(Letter("t", "nod"), now=0)
+    outbox.add(Letter("t", "call", wait=60), now=0)
+    for now in (0, 30):
+        outbox.send(wire, now)
+        outbox.take_back()
+    assert wire.sent == ["nod", "call", "call"]
 
 
 def test_a_retained_topic_skips_to_its_newest_payload():

@@ -235,3 +235,15 @@ def test_signals_keep_their_rate_by_the_sources_clock(listener, rate):
         eventually(lambda: len(device.sensor.times) > 130)
     sent = [json.loads(text)["t"] for text in listener.texts("mien/desk/signals")]
     assert sum(1 <= t < 4 for t in sent) == pytest.approx(3 * rate, abs=1)
+
+
+def test_a_ping_is_answered_with_the_time_and_the_main_face_and_a_flood_is_not(mosquitto):
+    with Subscriber(mosquitto.start(), "mien/desk/#") as user, running(mosquitto.url):
+        eventually(user.events)
+        began = time.time()
+        for _ in range(200):
+            user.publish("mien/desk/ping", "")
+        pong = json.loads(eventually(lambda: user.last("mien/desk/pong")))
+        assert began - 0.01 < datetime.fromisoformat(pong["time"]).timestamp() < time.time()
+        assert pong["face"] == 1
+        assert len(user.texts("mien/desk/pong")) <= 1 + 10 * (time.time() - began)

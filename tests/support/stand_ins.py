@@ -3,6 +3,7 @@
 import itertools
 import time
 import uuid
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -82,6 +83,7 @@ class SmilingSensor:
 
     def __init__(self):
         self.economy = self.nodding = self._smiling = False
+        self.coming = []  # names of events
         self.times, self.moves, self.tuning = [], (), None
         self.before_update, self.fixed_rest = lambda: None, None
         self._sequence = itertools.count(1)
@@ -93,6 +95,8 @@ class SmilingSensor:
         if not self._smiling:
             self._smiling = True
             return [self._event("face_found"), self._event("happiness", "begin")]
+        if self.coming:
+            return [self._event(self.coming.pop(0))]
         return [self._event("nod")] if self.nodding else []
 
     def finish(self):
@@ -106,6 +110,9 @@ class SmilingSensor:
 
     def misses(self):
         return []
+
+    def observation(self):
+        return SimpleNamespace(face=1) if self._smiling else None
 
     def signals(self):
         return {"t": self.times[-1], "faces": []}

@@ -50,6 +50,9 @@ class Device:
     def set_rest(self) -> None:
         pass
 
+    def ping(self) -> None:
+        pass
+
     def nod(self, seq: int) -> None:
         fields: dict[str, Any] = {"source": "pi", "time": "2027-01-05T09:30:12.480Z", "t": 1.0}
         fields |= {"face": 1, "kind": "gesture", "event_type": "nod", "confidence": 1.0}

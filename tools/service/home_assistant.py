@@ -14,6 +14,8 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -52,9 +54,18 @@ ARMING, REPEATS = "select.mien_desk_arming_gesture", "number.mien_desk_nod_repea
 CAMERA = "sensor.mien_desk_camera_state"
 ASLEEP, FACING = "binary_sensor.mien_desk_asleep", "binary_sensor.mien_desk_facing"
 BLINKS, REST = "sensor.mien_desk_blink_rate", "select.mien_desk_rest"
+CALL, CALLER = "sensor.mien_desk_call", "select.mien_desk_call_gesture"
 TV = "media_player.tv"
 PAUSE, PLAY = f"media_pause ['{TV}']", f"media_play ['{TV}']"
 WATCHING = FaceState(present=True, faces=1, facing=True, blink_rate=14)
+CALLED, OFFLINE, BLIND = (
+    f"mien desk{words}"
+    for words in (
+        " calls for help.",
+        " is offline, so nobody can call.",
+        " sees no face, so nobody can call.",
+    )
+)
 TOGGLE, SCENE = "toggle ['light.desk_lamp']", "turn_on ['scene.cosy']"
 ANSWER_TIME = 4  # seconds
 INPUTS = {
@@ -66,6 +77,15 @@ INPUTS = {
             step: [{"action": "check.say", "data": {"word": step}}]
             for step in ("ask", "confirmed", "cancelled")
         },
+    },
+    "call_for_help": {
+        "call": CALL,
+        "face": FACE,
+        "alert": [{"action": "check.alert", "data": {"message": "{{ message }}"}}],
+        "acknowledged": [{"trigger": "event", "event_type": "coming"}],
+        "interval": 3,
+        "warn": [{"action": "check.warning", "data": {"message": "{{ message }}"}}],
+        "patience": 3,
     },
     "hold_to_dim": {"held": HELD, "light": {"entity_id": "light.hall"}, "dimmer": "pucker"},
     "pause_when_not_watching": {
@@ -136,6 +156,7 @@ def scripted_device(mqtt: MqttSettings) -> Iterator[Publisher]:
     publisher: Publisher = Publisher(mqtt, "desk", listener=SimpleNamespace(switch=switch))
     publisher.announce(MOVES)
     publisher.set_enabled(True)
+    publisher.set_call(None)
     publisher.set_health(HEALTH)
     publisher.set_controls(controls.values(Tuning(), MOVES))
     with publisher:
@@ -158,22 +179,25 @@ def real_device(mqtt: MqttSettings, folder: str) -> Iterator[None]:
 def send(publisher: Publisher, *names: str) -> None:
     """Each name is an event type, with its phase after a space."""
     for name in names:
-        event_type, _, phase = name.partition(" ")
-        event = Event(
-            id=uuid.uuid4().hex,
-            seq=1,
-            device="desk",
-            source="pi",
-            time="2027-01-05T09:30:12.480Z",
-            t=1.0,
-            face=1,
-            kind=next((k for k, types in EVENT_TYPES.items() if event_type in types), "taught"),
-            event_type=event_type,
-            phase=phase or None,
-            confidence=0.9,
-        )
-        publisher.send(event)
+        publisher.send(event_of(name))
         time.sleep(0.1)
+
+
+def event_of(name: str) -> Event:
+    event_type, _, phase = name.partition(" ")
+    return Event(
+        id=uuid.uuid4().hex,
+        seq=1,
+        device="desk",
+        source="pi",
+        time="2027-01-05T09:30:12.480Z",
+        t=1.0,
+        face=1,
+        kind=next((k for k, types in EVENT_TYPES.items() if event_type in types), "taught"),
+        event_type=event_type,
+        phase=phase or None,
+        confidence=0.9,
+    )
 
 
 def check_entities(core: HomeAssistant, publisher: Publisher) -> None:
@@ -277,6 +301,42 @@ def check_reminding(core: HomeAssistant, publisher: Publisher) -> None:
     core.expect("and none for an empty chair", {"calls": ["say blink"] * 2})
 
 
+def check_calling(core: HomeAssistant, publisher: Publisher, broker: Mosquitto) -> None:
+    def call() -> None:
+        now = datetime.now(UTC).isoformat()
+        publisher.set_call(replace(event_of("long_blink"), time=now))
+
+    def acknowledge(claim: str) -> None:
+        core.ask("fire", event="coming")
+        core.ask("forget")
+        time.sleep(4)
+        core.expect(claim, {"alerts": []})
+
+    publisher.set_state(WATCHING)
+    core.expect("there is no call", {CALL: "unknown", FACE: "on", "alerts": []})
+    core.ask("forget")
+    call()
+    core.expect("a call alerts the carer", {"alerts": [CALLED]})
+    core.expect("and is repeated", {"alerts": [CALLED] * 2})
+    call()
+    publisher.set_call(None)
+    count = len(core.until(lambda seen: len(seen["alerts"]) > 4)["alerts"])
+    core.expect("past its wait, and no faster for a second call", {"alerts": [CALLED] * count})
+    acknowledge("until it is acknowledged")
+    with broker.stopped():
+        call()
+        time.sleep(10)
+    seen = core.until(lambda seen: seen["alerts"])
+    verify("a call outlasts 10 s without the broker", seen["alerts"], seen)
+    verify("and the carer is told of the outage", seen["warnings"] == [OFFLINE], seen)
+    core.ask("excuse")  # its complaints of the lost connection
+    acknowledge("that call ends too")
+    publisher.set_call(None)
+    publisher.set_state(FaceState())
+    core.expect("the carer is told when it sees no face", {"warnings": [BLIND]})
+    core.ask("forget")
+
+
 def check_rest(core: HomeAssistant, stored: Path) -> None:
     core.until(lambda _: stored.exists())
     before = stored.read_text()
@@ -295,8 +355,10 @@ def check_smiles(core: HomeAssistant, claim: str, wanted: bool) -> None:
     verify(claim, "face_lost" in fired and ("happiness" in fired) == wanted, fired)
 
 
-def check(python: str, folder: str, mqtt: MqttSettings) -> None:
+def check(python: str, folder: str, broker: Mosquitto) -> None:
+    mqtt = broker.settings
     changed = {SMILES: "off", HOLD: "1.5", ARMING: "brow_raise", REPEATS: "2", REST: "fixed"}
+    changed[CALLER] = "long_blink"
     with home_assistant(python, folder, mqtt) as core:
         print(f"ok  the schemas of Home Assistant {core.ask()['version']}")
         with scripted_device(mqtt) as publisher:
@@ -305,8 +367,10 @@ def check(python: str, folder: str, mqtt: MqttSettings) -> None:
             check_dimming_and_scene(core, publisher)
             check_pausing(core, publisher)
             check_reminding(core, publisher)
+            check_calling(core, publisher, broker)
         core.ask("forget")
         core.expect("a stopped device is unavailable", {FACE: "unavailable"})
+        core.expect("and the carer is told", {"warnings": [OFFLINE]})
         with scripted_device(mqtt) as publisher:
             core.expect("its restart repeats no nod", {FACE: "off", "calls": []})
             publisher.announce(())
@@ -320,6 +384,7 @@ def check(python: str, folder: str, mqtt: MqttSettings) -> None:
             core.ask("number.set_value", entity_id=REPEATS, value=2)
             core.ask("select.select_option", entity_id=ARMING, option="brow_raise")
             core.ask("select.select_option", entity_id=REST, option="fixed")
+            core.ask("select.select_option", entity_id=CALLER, option="long_blink")
             core.expect("the controls reach the service", changed)
             check_rest(core, Path(folder, "mien", rest.FILE))
             check_smiles(core, "a smile that is turned off does not fire", False)
@@ -329,6 +394,9 @@ def check(python: str, folder: str, mqtt: MqttSettings) -> None:
         core.ask("switch.turn_off", entity_id=SWITCH)
     with real_device(mqtt, folder), home_assistant(python, folder, mqtt) as core:
         core.expect("an OFF sent meanwhile is obeyed", {SWITCH: "off", CAMERA: "off"})
+        core.expect(
+            "the carer is told of a sensor that is blind at the start", {"warnings": [BLIND]}
+        )
         core.ask("switch.turn_on", entity_id=SWITCH)
         core.expect("the changes outlive a restart of each side", changed | {"calls": []})
         check_smiles(core, "and still count", False)
@@ -356,7 +424,7 @@ def main() -> None:
         Path(folder, "automations.json").write_text(json.dumps(automations))
         description = Discovery(mqtt, "desk").describe(MOVES)
         Path(folder, "discovery.json").write_text(json.dumps(description))
-        check(python, folder, mqtt)
+        check(python, folder, broker)
 
 
 if __name__ == "__main__":

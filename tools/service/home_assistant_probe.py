@@ -16,11 +16,12 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from homeassistant import bootstrap, config_entries, const, core, loader
+from homeassistant import bootstrap, config_entries, const, core, exceptions, loader
 from homeassistant.components.mqtt import abbreviations, schemas
 from homeassistant.helpers import entity_registry
 from homeassistant.setup import async_setup_component
 
+FAULT = "the first alert fails on purpose, and must still be repeated"
 PLAYER_STATES = {"media_play": "playing", "media_pause": "paused"}
 
 
@@ -92,6 +93,7 @@ async def serve(folder: Path, port: int) -> None:
     check_schemas(json.loads((folder / "discovery.json").read_text()))
     calls: list[str] = []
     fired: list[str] = []
+    told: dict[str, list[str]] = {"alerts": [], "warnings": []}
 
     @core.callback
     def note(change: core.Event) -> None:
@@ -110,11 +112,22 @@ async def serve(folder: Path, port: int) -> None:
     players = [f"media_player.{name}" for name in PLAYER_STATES]
     for service in ("light.toggle", "light.turn_on", "scene.turn_on", "check.say", *players):
         hass.services.async_register(*service.split("."), note_call)
+
+    @core.callback
+    def note_carer(call: core.ServiceCall) -> None:
+        told[f"{call.service}s"].append(call.data["message"])
+        if call.service == "alert" and len(told["alerts"]) == 1:
+            raise exceptions.HomeAssistantError(FAULT)
+
+    for service in ("alert", "warning"):
+        hass.services.async_register("check", service, note_carer)
     while line := await asyncio.to_thread(sys.stdin.readline):
         service, data = json.loads(line)
         if service == "forget":
-            calls.clear()
-            fired.clear()
+            for notes in (calls, fired, *told.values()):
+                notes.clear()
+        elif service == "excuse":
+            handler.flush()
         elif service == "fire":
             hass.bus.async_fire(data["event"])
         elif service:
@@ -123,7 +136,8 @@ async def serve(folder: Path, port: int) -> None:
         registered = entity_registry.async_get(hass).entities.values()
         seen |= {entity.entity_id: "disabled" for entity in registered if entity.disabled}
         complaints = [record.getMessage() for record in handler.buffer]
-        seen |= {"fired": fired, "calls": calls, "complaints": complaints}
+        complaints = [words for words in complaints if FAULT not in words]
+        seen |= {"fired": fired, "calls": calls, "complaints": complaints, **told}
         print(json.dumps(seen | {"version": const.__version__}), flush=True)
     await hass.async_stop()
 

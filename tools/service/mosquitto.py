@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from mien.publish.connection import BrokerError
@@ -42,6 +44,12 @@ class Mosquitto:
     def __exit__(self, *_: object) -> None:
         self._process.kill()
         self._process.wait()
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        self.__exit__()
+        yield
+        self.__enter__()
 
     def restart(self) -> None:
         self.__exit__()

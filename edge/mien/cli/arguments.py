@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import keyword
 import logging
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +13,7 @@ from typing import NoReturn
 
 from mien import settings
 from mien.cli import print_error, settings_file
-from mien.errors import redact
+from mien.errors import MienError, redact
 from mien.package.release import release
 from mien.service.live_settings import LiveSettings
 from mien.service.state import find_state, hand_back
@@ -28,12 +29,15 @@ COMMANDS = {
     "doctor": "check camera, models, settings, broker and speed",
     "record": "save camera video for replay",
     "teach": "learn a move of your own, or list or remove those learned",
+    "keys": "press this machine's keys, and steer its pointer, for a device's events",
+    "export": "write the tuned settings and taught moves to one file",
+    "import": "take the set-up in such a file, whole or not at all",
 }
 # These get --config, --mqtt and --device, and find the result in `args.settings` and `args.state`.
-_WITH_SETTINGS = ("replay", "run", "watch", "preview", "doctor", "record", "teach")
+_WITH_SETTINGS = COMMANDS.keys() - {"demo", "check"}
 _WITH_TAUGHT = ("replay", "run", "doctor")
 # These see what the service would, with the changes made while it ran.
-_BESIDE_THE_SERVICE = ("replay", "doctor", "record", "teach")
+_BESIDE_THE_SERVICE = ("replay", "doctor", "record", "teach", "export", "import")
 
 
 def parse(argv: list[str]) -> Callable[[], int]:
@@ -53,7 +57,7 @@ def parse(argv: list[str]) -> Callable[[], int]:
         parser.parse_args(argv or ["--help"])
         parser.error("name a command")
     # Only the chosen command is imported, to keep start-up quick and memory low.
-    command = importlib.import_module(f"mien.cli.{name}")
+    command = importlib.import_module(f"mien.cli.{name}{'_' * keyword.iskeyword(name)}")
     command.add_arguments(parsers[name])
     if name in _WITH_SETTINGS:
         _add_settings_options(parsers[name])
@@ -74,6 +78,8 @@ def load_settings(args: argparse.Namespace) -> None:
     uses_state = not getattr(args, "untuned", False)
     if args.command in ("replay", "doctor"):  # which also work without sudo
         uses_state &= not args.state.is_shut
+    elif args.command in ("export", "import") and args.state.is_shut:
+        raise MienError(f"{args.state.path}: only the service and root may use it; add sudo")
     if uses_state:
         folder = folder or args.state.taught
     args.settings = replace(loaded, device=device, taught=replace(loaded.taught, folder=folder))
@@ -94,7 +100,7 @@ def _run(run: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> 
     try:
         return run(args)
     finally:
-        if args.command == "teach":
+        if args.command in ("teach", "import"):
             hand_back(args.state.path)
 
 

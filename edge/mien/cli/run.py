@@ -17,7 +17,7 @@ from mien.errors import MienError
 from mien.events import Event
 from mien.publish.terminal import event_line
 from mien.sensor import Sensor
-from mien.service.control import ControlSocket
+from mien.service.control import ControlSocket, Message
 from mien.service.feed import Feed
 from mien.service.loop import Service
 from mien.service.player import ClipPlayer, find_clip
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         _spooled_log(),
         _standing_page(service) if args.preview else nullcontext(),
         closing(TimedPage(service)) as page,
-        ControlSocket(args.state.control, page.obey),
+        ControlSocket(args.state.control, partial(_obey, service, page)),
     ):
         signals = _stop_on_signals(service)
         try:
@@ -75,6 +75,13 @@ def run(args: argparse.Namespace) -> int:
     if output.error and not signals:
         raise output.error
     return 0
+
+
+def _obey(service: Service, page: TimedPage, request: Message) -> Message:
+    if request["command"] != "reload":
+        return page.obey(request)
+    service.settings.reload()  # which `mien import` has stored
+    return {}
 
 
 def _stop_on_signals(service: Service) -> list[int]:

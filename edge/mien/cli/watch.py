@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import argparse
 import logging
-import time
 
-from mien.publish.connection import BrokerError, retry_delays
-from mien.publish.subscriber import receive, subscribe_to_events
+from mien.publish.connection import Connection
+from mien.publish.subscriber import keep_trying, receive, subscribe_to_events
 from mien.publish.terminal import print_event
 
 log = logging.getLogger(__name__)
@@ -18,20 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """A broker that fails at first is an error; one that goes away later is waited for."""
-    mqtt, delays, problem = args.settings.mqtt, None, ""
-    while True:
-        try:
-            with subscribe_to_events(mqtt, args.device) as link:
-                log.info("watching %s/%s on %s", mqtt.prefix, args.device or "+", link.broker)
-                delays, problem = retry_delays(), ""
-                while True:
-                    for payload in receive(link):
-                        print_event(payload)
-        except BrokerError as error:
-            if delays is None:
-                raise
-            if str(error) != problem:
-                log.warning("%s (mien keeps trying)", error)
-            problem = str(error)
-            time.sleep(next(delays))
+    mqtt = args.settings.mqtt
+
+    def watch(link: Connection) -> None:
+        log.info("watching %s/%s on %s", mqtt.prefix, args.device or "+", link.broker)
+        while True:
+            for payload in receive(link):
+                print_event(payload)
+
+    keep_trying(lambda: subscribe_to_events(mqtt, args.device), watch)
+    return 0

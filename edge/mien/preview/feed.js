@@ -10,10 +10,11 @@ class Feed {
     render(byId("misses"), [...view.misses].reverse(), (miss) => this.#missRow(miss));
     byId("near").hidden = !view.misses.length;
     const off = Object.keys(mien.settings).filter((key) => key.endsWith(".enabled") && !mien.settings[key]);
-    const arming = mien.settings["arming.gesture"];
+    const [arming, call] = [mien.settings["arming.gesture"], mien.settings["call.gesture"]];
     const notes = [
       off.length && `Turned off, so never listed: ${listed(off.map((key) => key.split(".").at(-2)))}.`,
       arming && `Switches count only just after ${spaced(arming)}.`,
+      call && `The call for help is ${spaced(call)}.`,
     ];
     write(byId("unlisted"), notes.filter(Boolean).join(" "));
   }

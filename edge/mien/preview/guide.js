@@ -49,7 +49,7 @@ class Evidence {
     if (this.wasBystander) return "Someone else made it, and only the main face counts here.";
     // The cases below say more about these two.
     if (this.miss && !["too small", "not armed"].includes(this.miss.reason)) return `It did not fire: ${whyMissed(this.miss)}`;
-    if (arming && arming !== name) return `It counts only just after ${spaced(arming)}, so do that first.`;
+    if (arming && ![arming, mien.settings["call.gesture"]].includes(name)) return `It counts only just after ${spaced(arming)}, so do that first.`;
     if (this.others.has(otherSide(name))) {
       return "It was seen on the other side. If that was not you, change the mirrored setting.";
     }

@@ -44,6 +44,8 @@ class Listener(Protocol):
 
     def set_rest(self) -> None: ...
 
+    def ping(self) -> None: ...
+
 
 class Commands:
     """Every OFF is obeyed. An ON is obeyed only if it was sent just now, and not retained."""

@@ -204,6 +204,10 @@ class Connection:
             raise self._ended() from None
         if failed:
             raise self._ended()
+        # By default Mosquitto holds its next message until the last is acknowledged, 40 ms later.
+        if sys.platform == "linux" and isinstance(link := client.socket(), socket.socket):
+            with suppress(OSError):  # another thread has found it broken
+                link.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def wait_for(self, done: Callable[[], bool], timeout: float) -> bool:
         deadline = time.monotonic() + timeout

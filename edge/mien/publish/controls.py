@@ -16,7 +16,7 @@ from mien.validation import SettingError, fields
 
 RESET = "RESET"
 MAX_PAYLOAD = 16 * 1024  # bytes; every control at once takes 3000
-ARMING, REST = "arming.gesture", "gestures.rest"
+ARMING, CALL, REST = "arming.gesture", "call.gesture", "gestures.rest"
 _DISABLED = "expressions.disabled"
 # One control each, though the file has one list.
 _EXPRESSIONS = {f"expressions.{name}.enabled": name for name in EXPRESSIONS}
@@ -34,6 +34,8 @@ _GENERAL = {
     "sleep.after": "Asleep after",
     ARMING: "Arming gesture",
     "arming.seconds": "Arming time",
+    CALL: "Call gesture",
+    "call.wait": "Call wait",
 }
 ZONES = ("face.ignore_zones", "face.only_zones")
 # MQTT cannot change these, which decide what is seen and what leaves the device.
@@ -89,7 +91,7 @@ def to_changes(
     for key, value in _parse(payload).items():
         if key not in known:
             raise SettingError(repr(key[:60]), "cannot be changed over MQTT")
-        if key == ARMING and value not in (None, "", *GESTURES, *ACTIONS, *moves):
+        if key in (ARMING, CALL) and value not in (None, "", *GESTURES, *ACTIONS, *moves):
             raise SettingError(key, "must name a gesture, an action or a taught move")
         if key not in _EXPRESSIONS:
             changes[key] = value

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from mien.events import ACTIONS, CLASSES, EVENT_TYPES, GESTURES
 from mien.package.release import release
-from mien.publish.controls import ARMING, RESET, REST, Control, controls
+from mien.publish.controls import ARMING, CALL, RESET, REST, Control, controls
 from mien.settings.mqtt import MqttSettings
 
 Components = dict[str, dict[str, Any]]
@@ -15,7 +15,7 @@ Components = dict[str, dict[str, Any]]
 _ONLY_BEGIN = "{{ value if value_json.phase == 'begin' else '' }}"
 _ONLY_BLINK = "{{ value if value_json.event_type == 'blink' else '' }}"
 _NO_BLINK = "{{ value if value_json.event_type != 'blink' else '' }}"
-_NO_ARMING = "no gesture"  # no move's name has a space
+_NO_GESTURE = "no gesture"  # no move's name has a space
 # "None" is Home Assistant's word for unknown.
 _CURRENT_EXPRESSION = "{{ (value_json.expression or 'neutral') if value_json.present else None }}"
 _ICONS = {
@@ -151,6 +151,15 @@ def _states(root: str) -> Components:
             "json_attributes_topic": f"{root}/state",
             "json_attributes_template": "{{ {'held': value_json.held | default([])} | tojson }}",
         },
+        "call": {
+            "platform": "sensor",
+            "name": "Call",
+            "icon": "mdi:bell-ring-outline",
+            "device_class": "timestamp",
+            "state_topic": f"{root}/call",
+            "value_template": "{{ value_json.time }}",
+            "availability": [],  # a call stands although the device has gone since
+        },
         "problem": {
             "platform": "binary_sensor",
             "name": "Problem",
@@ -221,12 +230,12 @@ def _configuration(root: str, moves: tuple[str, ...]) -> Components:
 
 def _entity(control: Control, moves: tuple[str, ...]) -> dict[str, Any]:
     key, value = control.key, f"value_json.get('{control.key}')"
-    if key == ARMING:
+    if key in (ARMING, CALL):
         return {
             "p": "select",
-            "ops": [_NO_ARMING, *GESTURES, *ACTIONS, *moves],
-            "val_tpl": f"{{{{{value} or '{_NO_ARMING}'}}}}",
-            "cmd_tpl": f'{{"{key}":"{{{{value|replace("{_NO_ARMING}","")}}}}"}}',
+            "ops": [_NO_GESTURE, *GESTURES, *ACTIONS, *moves],
+            "val_tpl": f"{{{{{value} or '{_NO_GESTURE}'}}}}",
+            "cmd_tpl": f'{{"{key}":"{{{{value|replace("{_NO_GESTURE}","")}}}}"}}',
         }
     if key == REST:
         return {
@@ -239,7 +248,7 @@ def _entity(control: Control, moves: tuple[str, ...]) -> dict[str, Any]:
     if control.limits is None:
         positions = {"pl_on": "true", "pl_off": "false"}
         return entity | {"p": "switch", "val_tpl": f"{{{{{value}|lower}}}}", **positions}
-    if key.endswith((".hold", ".cooldown", ".seconds", "_limit", ".after")):
+    if key.endswith((".hold", ".cooldown", ".seconds", "_limit", ".after", ".wait")):
         entity |= {"unit_of_meas": "s", "mode": "box"}
     elif key.endswith("_swing"):
         entity |= {"unit_of_meas": "°", "mode": "box"}

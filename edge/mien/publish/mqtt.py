@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, Self
 
 from mien.errors import MienError
@@ -79,8 +80,9 @@ class Publisher:
         self._settings, self._lossless = settings, lossless
         self._status, self._enabled = f"{self.root}/status", f"{self.root}/enabled"
         self._roll, self._signals = f"{self.root}/roll_call", f"{self.root}/signals"
-        # It is for now or never, so it comes over this connection, which has no session.
-        self._listener, self._rest = listener, f"{self.root}/rest/set"
+        # These are for now or never, so they come over this connection, which has no session.
+        self._rest, self._ping = f"{self.root}/rest/set", f"{self.root}/ping"
+        self._listener = listener
         self._client_id = new_client_id(device)
         self._link: Connection | None = None
         self._commands = Commands(settings, self.root, listener) if listener else None
@@ -110,10 +112,10 @@ class Publisher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def send(self, event: Event, age: float = 0.0) -> Letter:
-        """`age` is how many seconds ago its frame was taken."""
+    def send(self, event: Event, age: float = 0.0, wait: float = 0.0) -> Letter:
+        """`age` is how many seconds ago its frame was taken. A call for help has a `wait`."""
         topic, payload = f"{self.root}/{event.kind}", json.dumps(event.payload())
-        letter = Letter(topic, payload, event.episode, event.phase)
+        letter = Letter(topic, payload, event.episode, event.phase, wait)
         with self._progress:
             if self._lossless:
                 self._wait(lambda: not self._outbox.full)
@@ -130,6 +132,17 @@ class Publisher:
         if (now := time.monotonic()) >= self._next_ping:
             self._next_ping = now + PING_INTERVAL
             link.ping()
+
+    def send_pong(self, view: Mapping[str, Any]) -> None:
+        """At once or never, so that its time is the device's clock."""
+        if link := self._link:
+            now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+            link.offer(f"{self.root}/pong", json.dumps({"schema": SCHEMA, "time": now, **view}))
+
+    def set_call(self, event: Event | None) -> None:
+        """Retained, since a subscriber may come back from an outage later than we do."""
+        names = ("id", "time", "event_type")
+        self._retain_json("call", {name: event and getattr(event, name) for name in names})
 
     def set_state(self, state: State) -> None:
         """Cheap enough for every frame: only a change is published."""
@@ -296,7 +309,7 @@ class Publisher:
         if self._settings.discovery:
             topics.append(self._discovery.birth_topic)
         if self._commands:
-            topics += [self._roll, self._enabled, self._rest]
+            topics += [self._roll, self._enabled, self._rest, self._ping]
         return topics
 
     def _exchange(self, link: Connection) -> None:
@@ -344,6 +357,8 @@ class Publisher:
             self._roll_call.hear(payload, time.monotonic())
         elif topic == self._rest and self._listener:
             self._listener.set_rest()
+        elif topic == self._ping and self._listener:
+            self._listener.ping()
         elif (topic, payload) == (self._status, b"online"):
             self._echoed = True
         # A namesake's OFF must not stand while this camera is on.

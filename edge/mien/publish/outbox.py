@@ -24,12 +24,14 @@ class Letter:
     payload: str
     episode: str | None = None
     phase: str | None = None
+    wait: float = 0.0  # seconds; only a call for help has a wait of its own
     fate: Literal["waiting", "sent", "dropped"] = "waiting"
 
 
 class _Waiting(NamedTuple):
     letter: Letter
     expires: float
+    kept_until: float  # the same, but for a call
 
 
 @dataclass
@@ -44,6 +46,7 @@ class Outbox:
     """Events wait in order until acknowledged, expired or pushed out; none vanishes uncounted.
 
     An episode whose `begin` is dropped is dropped whole, and any other keeps its `end`.
+    A call is never pushed out, and expires only after its own wait.
     Of a retained topic only the newest payload matters, and it is kept for the next connection.
     `window` is how many events may be on their way at once.
     """
@@ -54,7 +57,7 @@ class Outbox:
         self.qos = qos  # of events
         self._capacity, self._max_age, self._window = capacity, max_age, window
         self._waiting: deque[_Waiting] = deque()
-        self._late_ends: deque[_Waiting] = deque()  # all older than those waiting
+        self._overdue: deque[_Waiting] = deque()  # ends and calls, older than those waiting
         self._dropped_episodes: set[str | None] = set()
         self._sent: dict[int, _Sent] = {}
         self._retained: dict[str, str] = {}
@@ -63,7 +66,7 @@ class Outbox:
     @property
     def pending(self) -> int:
         """Events neither delivered nor dropped."""
-        return len(self._late_ends) + len(self._waiting) + self._events_on_their_way()
+        return len(self._overdue) + len(self._waiting) + self._events_on_their_way()
 
     @property
     def full(self) -> bool:
@@ -71,7 +74,7 @@ class Outbox:
 
     @property
     def empty(self) -> bool:
-        return not (self._waiting or self._late_ends or self._sent or self._changed)
+        return not (self._waiting or self._overdue or self._sent or self._changed)
 
     @property
     def deadline(self) -> float:
@@ -79,7 +82,8 @@ class Outbox:
         return min((sent.deadline for sent in self._sent.values()), default=math.inf)
 
     def add(self, letter: Letter, now: float, age: float = 0.0) -> None:
-        self._waiting.append(_Waiting(letter, now - age + self._max_age))
+        born, longest = now - age, max(self._max_age, letter.wait)
+        self._waiting.append(_Waiting(letter, born + self._max_age, born + longest))
         self.prune(now)
 
     def retain(self, topic: str, payload: str) -> None:
@@ -96,10 +100,15 @@ class Outbox:
         waiting = self._waiting
         while waiting and (len(waiting) > self._capacity or waiting[0].expires < now):
             event = waiting.popleft()
-            if event.letter.phase == "end" and event.letter.episode not in self._dropped_episodes:
-                self._late_ends.append(event)
+            letter = event.letter
+            is_kept = letter.phase == "end" and letter.episode not in self._dropped_episodes
+            if is_kept or letter.wait:
+                self._overdue.append(event)
             else:
-                self._drop(event.letter)
+                self._drop(letter)
+        for call in [each for each in self._overdue if each.letter.wait and each.kept_until < now]:
+            self._overdue.remove(call)
+            self._drop(call.letter)
 
     def send(self, publish: Publish, now: float) -> None:
         """Retained topics first, so that a device is online before its events arrive."""
@@ -110,13 +119,13 @@ class Outbox:
                 self._sent[number] = _Sent(topic, now + ANSWER_TIMEOUT, None)
                 self._changed.remove(topic)
         self.prune(now)
-        while self._events_on_their_way() < self._window and (self._late_ends or self._waiting):
-            event = (self._late_ends or self._waiting).popleft()
+        while self._events_on_their_way() < self._window and (self._overdue or self._waiting):
+            event = (self._overdue or self._waiting).popleft()
             letter = event.letter
             if letter.episode in self._dropped_episodes:
                 self._drop(letter)
                 continue
-            patience = math.inf if letter.phase == "end" else event.expires - now
+            patience = math.inf if letter.phase == "end" else event.kept_until - now
             deadline = now + min(max(patience, MIN_ANSWER_TIME), ANSWER_TIMEOUT)
             number = publish(letter.topic, letter.payload, False, self.qos)
             self._sent[number] = _Sent(letter.topic, deadline, event, released=self.qos < 2)
@@ -135,17 +144,20 @@ class Outbox:
     def take_back(self) -> None:
         """The connection is gone. What it surely did not deliver goes first on the next.
 
-        An event in doubt is not sent again, lest it act twice, unless it is an `end`.
+        An event in doubt is not sent again, lest it act twice, unless it is an `end` or a call.
         """
         again = []
         for sent in self._sent.values():
-            if sent.event and sent.released and sent.event.letter.phase != "end":
+            if not sent.event:
+                continue
+            letter = sent.event.letter
+            if sent.released and not (letter.phase == "end" or letter.wait):
                 self.dropped += 1
-                sent.event.letter.fate = "dropped"
-            elif sent.event:
+                letter.fate = "dropped"
+            else:
                 again.append(sent.event)
-        self._waiting.extendleft(reversed([*again, *self._late_ends]))
-        self._late_ends.clear()
+        self._waiting.extendleft(reversed([*again, *self._overdue]))
+        self._overdue.clear()
         self._sent.clear()
         self.repeat_retained()
 

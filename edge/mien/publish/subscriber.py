@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from mien.events import KINDS
@@ -15,6 +16,7 @@ from mien.publish.connection import (
     Message,
     access_denied,
     new_client_id,
+    retry_delays,
 )
 from mien.publish.terminal import describe
 from mien.settings.mqtt import MqttSettings
@@ -50,20 +52,46 @@ def read_health(settings: MqttSettings, device: str) -> dict[str, Any] | None:
                 lambda: {status, health} <= {m.topic for m in link.received}, RETAINED_TIMEOUT
             )
         latest = {message.topic: message.payload for message in link.received}
-    return _parse(latest.get(health, b"")) if latest.get(status) == b"online" else None
+    return parse(latest.get(health, b"")) if latest.get(status) == b"online" else None
 
 
 def subscribe_to_events(settings: MqttSettings, device: str | None = None) -> Connection:
     """A connection that receives the events and status of one device, or of all."""
-    root = f"{settings.prefix}/{device or '+'}"
-    link = Connection(settings, new_client_id("watch"))
+    return subscribed(settings, "watch", f"{settings.prefix}/{device or '+'}", (*KINDS, "status"))
+
+
+def subscribed(
+    settings: MqttSettings, purpose: str, root: str, names: Iterable[str], qos: int = 1
+) -> Connection:
+    link = Connection(settings, new_client_id(purpose))
     try:
-        if link.subscribe(*(f"{root}/{name}" for name in (*KINDS, "status"))):
+        if link.subscribe(*(f"{root}/{name}" for name in names), qos=qos):
             raise BrokerError(f"{link.broker} does not let this user read {root}/#; check its ACL")
     except BaseException:
         link.abort()
         raise
     return link
+
+
+def keep_trying(
+    connect: Callable[[], Connection],
+    serve: Callable[[Connection], None],
+    is_stopped: Callable[[], bool] = lambda: False,
+) -> None:
+    """A broker that fails at first is an error; one that goes away later is waited for."""
+    delays, problem = None, ""
+    while not is_stopped():
+        try:
+            with connect() as link:
+                delays, problem = retry_delays(), ""
+                serve(link)
+        except BrokerError as error:
+            if delays is None:
+                raise
+            if str(error) != problem:
+                log.warning("%s (mien keeps trying)", error)
+            problem = str(error)
+            time.sleep(next(delays))
 
 
 def receive(link: Connection, timeout: float = 1.0) -> Iterator[dict[str, Any]]:
@@ -83,7 +111,7 @@ def receive(link: Connection, timeout: float = 1.0) -> Iterator[dict[str, Any]]:
 
 
 def _event(message: Message) -> dict[str, Any] | None:
-    payload = _parse(message.payload)
+    payload = parse(message.payload)
     try:
         describe(payload or {})
     except (KeyError, TypeError, ValueError, OverflowError):
@@ -91,7 +119,7 @@ def _event(message: Message) -> dict[str, Any] | None:
     return payload
 
 
-def _parse(payload: bytes) -> dict[str, Any] | None:
+def parse(payload: bytes) -> dict[str, Any] | None:
     try:
         parsed = json.loads(payload) if len(payload) <= MAX_PAYLOAD else None
     except (ValueError, RecursionError):

@@ -52,13 +52,13 @@ class ControlSocket:
     def __exit__(self, *_: object) -> None:
         if self._thread:
             self._closing = True
-            if _is_answered(self._path):  # which wakes the thread
+            if is_answered(self._path):  # which wakes the thread
                 self._thread.join(REQUEST_TIME)
             with suppress(OSError):
                 self._path.unlink()
 
     def _listen(self) -> socket.socket:
-        if _is_answered(self._path):
+        if is_answered(self._path):
             raise OSError("another running mien has it")
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._path.unlink(missing_ok=True)  # left by a crash
@@ -109,7 +109,9 @@ def ask(path: Path, request: Message) -> Message:
     return answer
 
 
-def _is_answered(path: Path) -> bool:
+def is_answered(path: Path) -> bool:
+    if os.name != "posix" or not os.path.exists(path):
+        return False
     with socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(REQUEST_TIME)
         return probe.connect_ex(str(path)) == 0

@@ -57,21 +57,44 @@ class LiveSettings:
             ]
         return [problem for problem in found if problem]
 
-    def change(self, values: Mapping[str, Any]) -> None:
+    @property
+    def unread(self) -> str | None:
+        """Why stored changes may be missing from `current`."""
+        return self._damage or self._hands_off
+
+    def tried(self, values: Mapping[str, Any]) -> Settings:
+        """What `change` would make of the settings. Raises MienError."""
+        return _changed(self.base, self._merged(values))
+
+    def change(self, values: Mapping[str, Any], must_store: bool = False) -> None:
         """Make all of these changes, or raise MienError and make none. None undoes a change."""
         with self._turn:
-            merged = {**self.changes, **values}
-            changes = {key: value for key, value in merged.items() if value is not None}
+            before, changes = (self.current, self.changes), self._merged(values)
             if _as_stored(changes) != _as_stored(self.changes):
                 self.current, self.changes = _changed(self.base, changes), changes
             elif not self._unstored:
                 return
             self._store()
+            if must_store and (problem := self._hands_off or self._unstored):
+                self.current, self.changes = before
+                raise MienError(problem)
+        self._on_change()
+
+    def reload(self) -> None:
+        """Take the changes that another process has stored."""
+        with self._turn:
+            self._damage = self._hands_off = self._unstored = None
+            self.changes = self._load()
+            self.current = _changed(self.base, self.changes)
         self._on_change()
 
     def reset(self) -> None:
         """Go back to the file's settings."""
         self.change(dict.fromkeys(self.changes))
+
+    def _merged(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        merged = {**self.changes, **values}
+        return {key: value for key, value in merged.items() if value is not None}
 
     def _store(self) -> None:
         if self._hands_off:

@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 
 COMMANDS_WAIT = 3.0  # seconds that the camera waits at the start for an OFF that the broker kept
 REFUSAL_SHOWN = 60.0  # seconds for which a refused change is among the problems
+PONG_INTERVAL = 0.1  # seconds at least, however many ask
 SWITCHED_OFF, NO_FRAMES = "The camera is switched off, for privacy.", "Waiting for the camera."
 
 
@@ -69,7 +70,8 @@ class Service:
         self.privacy = PrivacySwitch(state)
         self.settings = LiveSettings(settings, state.path, self._wake)
         self._rest = RestKeeper(state.path, source, sensor)
-        self._wants_rest, self._width = False, 0  # the width is of the frames that the rest fits
+        self._wants_rest = False
+        self._shape: tuple[int, ...] = ()  # of the frames, to which the rest has been fitted
         self.publisher = Publisher(settings.mqtt, settings.device, listener=self)
         # Unlike an Event or a Queue, a SimpleQueue is safe to use from a signal handler.
         self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -77,7 +79,8 @@ class Service:
         self._refusal: tuple[str, float] | None = None  # the last change's, and until when to tell
         self._monitor = Monitor(settings, feed, self.publisher, self.problems)
         self._applied, self._taught_stamp = settings, self._stamp_of_taught()
-        self._next_signals = -math.inf
+        self._next_signals = self._next_pong = -math.inf
+        self._call_ends = math.inf
         self._watching = self._stopped = False
         self._pages: list[Page] = []
         self._blank: str | None = None  # why there are no frames
@@ -120,6 +123,12 @@ class Service:
         self._wants_rest = True
         self._wake()
 
+    def ping(self) -> None:
+        """Answered between two frames, so that an answer shows the loop to be alive."""
+        if (now := time.monotonic()) >= self._next_pong:
+            self._next_pong = now + PONG_INTERVAL
+            self.call(self._pong)
+
     def attach(self, page: Page) -> None:
         """Show frames and events to a live page. From any thread, as is `detach`."""
 
@@ -150,6 +159,7 @@ class Service:
     def run(self) -> None:
         """Until stopped, or the end of a clip. However it ends, open episodes end first."""
         self._apply(relearn=False)
+        self.publisher.set_call(None)
         try:
             with self.publisher:
                 try:
@@ -196,9 +206,9 @@ class Service:
             self._lose_sight(self._feed.problem)
             return
         started = time.monotonic()
-        if (width := frame.image.shape[1]) != self._width:
-            self._width = width
-            self._rest.restore(self._applied, width)
+        if frame.image.shape != self._shape:
+            self._shape = frame.image.shape
+            self._rest.restore(self._applied, self._shape[1])
         events = self._sensor.update(frame.image, frame.t)
         self._emit(events, self._feed.age)
         if rate := self._applied.signals.rate:
@@ -216,7 +226,20 @@ class Service:
             self._next_signals = max(self._next_signals, t - period / 2) + period
             self.publisher.send_signals(self._sensor.signals())
 
+    def _pong(self) -> None:
+        main, shape = self._sensor.observation(), self._shape
+        self.publisher.send_pong(
+            {
+                "face": main.face if main else None,
+                "aspect": round(shape[1] / shape[0], 3) if shape else None,
+                "mirrored": self._applied.face.mirrored,
+            }
+        )
+
     def _tick(self) -> None:
+        if time.monotonic() > self._call_ends:
+            self._call_ends = math.inf
+            self.publisher.set_call(None)
         self._sensor.economy = self._monitor.economy != "off"
         self._rest.keep()
         if (stamp := self._stamp_of_taught()) != self._taught_stamp:  # `mien teach` has been run
@@ -235,7 +258,7 @@ class Service:
         if settings.camera != before.camera:
             self._feed.adjust(settings.camera)
             self._lose_sight(None)
-            self._width = 0
+            self._shape = ()
         if relearn or settings is not before:
             self._sensor.retune(settings)
         self._move_problems = moves.read_folder(settings)[1]
@@ -285,7 +308,12 @@ class Service:
         for event in events:
             if age:
                 event = _dated_back(event, age)
-            letter = self.publisher.send(event, age)
+            call = self._applied.call
+            is_call = event.event_type == call.gesture and event.phase != "end"
+            letter = self.publisher.send(event, age, call.wait * is_call)
+            if is_call:
+                self._call_ends = time.monotonic() - age + call.wait
+                self.publisher.set_call(event)
             for page in self._pages:
                 page.hear(event, letter)
             self._on_event(event)

@@ -137,12 +137,14 @@ class Switchboard:
 
     def _refusal(self, switch: Switch, t: float) -> str:
         name, arming = switch.name, self._tuning.arming
-        must_face = self._tuning.gestures.only_facing and name not in POSTURES
+        is_call = name == self._tuning.call.gesture
+        must_face = self._tuning.gestures.only_facing and name not in POSTURES and not is_call
         if must_face and not self._was_facing(switch.began_at):
             return "not facing"
         if t - self._cooling.get(name, -math.inf) < switch.cooldown:
             return "cooling down"
-        if arming.gesture not in (None, name) and t - self._armed_at > arming.seconds:
+        must_arm = arming.gesture not in (None, name) and not is_call
+        if must_arm and t - self._armed_at > arming.seconds:
             return "not armed"
         return ""
 

@@ -1,0 +1,1 @@
+"""`mien keys`: a subscriber that works a laptop's keyboard and pointer."""
