@@ -48,5 +48,5 @@ def test_the_commands_for_a_switch_are_taken(page):
 
 
 def test_every_name_of_a_key_is_listed():
-    quoted = set(re.findall(r"`(\w+)`", (DOCS / "keys.md").read_text()))
+    quoted = set(re.findall(r"[`=](\w+)`", (DOCS / "keys.md").read_text()))
     assert quoted >= set(NAMES) - {f"f{number}" for number in range(2, 12)}
