@@ -2,7 +2,9 @@
 """All that a followed face needs on every frame, in one call. mien.face.follower does the rest."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer,
+)
 from libc.math cimport INFINITY, atan2, cos, exp, fabs, hypot, pi, remainder, sin, sqrt
 from libc.string cimport memcpy, strcmp
 
@@ -41,6 +43,7 @@ cdef load(void *table, size_t size, values):
     memcpy(table, doubles(array, size // sizeof(double)), size)
 
 
+include "glance.pxi"
 include "pose.pxi"
 include "visibility.pxi"
 include "schedule.pxi"
@@ -50,6 +53,7 @@ include "schedule.pxi"
 cdef class Step:
     """Tracks, turns the pose, updates visibility, and says whether the encoder should read."""
 
+    cdef readonly Glance glance
     cdef readonly PoseFilter pose
     cdef readonly Visibility visibility
     cdef readonly Schedule schedule
@@ -59,7 +63,7 @@ cdef class Step:
 
     def __init__(self, tracker, double t, rotation, coverage):
         """From a tracker that has just been placed, and the encoder's reading there."""
-        self.track, self.t = tracker.track, t
+        self.track, self.t, self.glance = tracker.core.track, t, Glance(tracker)
         self.pose, self.visibility = PoseFilter(tracker, rotation), Visibility(tracker)
         self.schedule = Schedule(tracker)
         self.absorb(rotation, coverage)
@@ -68,6 +72,7 @@ cdef class Step:
         cdef double dt = t - self.t
         self.t = t
         self.track(grey, dt, self.visibility.bits)
+        self.glance.remember(grey, t)
         self.leftward += self.pose.step[0] / FACE_WIDTH
         self.upward -= self.pose.step[DOWN] / FACE_WIDTH
         cdef double turn = self.pose.advance(self.visibility.bits, dt)

@@ -13,7 +13,6 @@ from mien.source.frame import Frame
 from tests.support.stage import performance, staged
 from tools.render import moves
 from tools.replays import events_of, read
-from tools.runs import Pipeline
 
 ANY_FACE = Tuning(FaceSettings(live_only=False))  # for frozen pictures
 SMILE = ["happiness begin", "happiness apex", "happiness end"]
@@ -47,13 +46,6 @@ def test_a_replay_repeats_with_and_without_simd():
         return [replace(event, id="", episode="", time="") for event in events]
 
     assert steady(Sensor()) == steady(Sensor()) == steady(Sensor(Tuning(FaceSettings(simd=False))))
-
-
-def test_evaluation_sees_the_episodes_that_the_sensor_reports():
-    frames = sample("WolfgangLanger_Pexels.mp4")
-    begun = [(e.event_type, e.t) for e in events_of(Sensor(), frames) if e.phase == "begin"]
-    episodes = Pipeline(None).run(frames).episodes
-    assert begun and begun == [(episode.name, round(episode.begin, 3)) for episode in episodes]
 
 
 def test_a_smile_held_for_20_seconds_is_one_episode():

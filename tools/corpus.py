@@ -15,8 +15,18 @@ import numpy as np
 
 FOLDS = 5
 CLEAR_HIT_RATE = 0.7
-WITHOUT_MESSAGES = "without-messages"  # a control model, inside each fold's folder
+WITHOUT_MESSAGES = "without-messages"  # the folder of the control models
 PAD = 48  # pixels round a photograph, which is cropped too tightly for a detector
+
+ELSEWHERE = "testimony", "vlogs", "commands"
+COMMANDS = {  # model-labelled
+    "moves/long_blink.mp4": "long_blink@0.5-2.5",
+    "moves/brow_raise.mp4": "brow_raise@1.2-3",
+    "everyday/webcam_long.mp4": "brow_raise@2.5-3;brow_raise@4.5-6.5;mouth_open@4.5-6.5;"
+    "mouth_open@11.5-12;mouth_open@13.5-14.5",
+    "everyday/webcam_short.mp4": "brow_raise@1.6-1.6;brow_raise@3.1-3.1;mouth_open@15.5-16.6;"
+    "mouth_open@18-18.6",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,11 @@ class Recording:
     def fold(self) -> int:
         digits = self.person.lstrip("sptv")
         return (int(digits) if digits.isdigit() else zlib.crc32(self.person.encode())) % FOLDS
+
+    @property
+    def moves(self) -> list[tuple[str, float, float]]:
+        spans = (part.partition("@") for part in self.truth.split(";") if "@" in part)
+        return [(name, *_span(times)) for name, _, times in spans]
 
     @property
     def clear(self) -> bool:
@@ -93,6 +108,17 @@ def elsewhere(data: Path, collection: str) -> list[Recording]:
         ]
 
 
+def ordinary(data: Path) -> list[Recording]:
+    """People who give no command."""
+    return talk(data) + elsewhere(data, "testimony") + elsewhere(data, "vlogs")
+
+
+def commands(data: Path) -> list[Recording]:
+    """Real commands, by people who are in no training set."""
+    own = [Recording(data / file, "own", "p0", "neutral", truth=t) for file, t in COMMANDS.items()]
+    return elsewhere(data, "commands") + own
+
+
 def _span(text: str) -> tuple[float, float]:
     start, end = map(float, text.split("-"))
     return start, end
@@ -106,8 +132,12 @@ def portraits(data: Path) -> list[Recording]:
     ]
 
 
+def films(data: Path) -> list[Recording]:
+    return speech(data) + talk(data) + pedfe(data)
+
+
 def everything(data: Path) -> list[Recording]:
-    return portraits(data) + speech(data) + talk(data) + pedfe(data)
+    return portraits(data) + films(data)
 
 
 class Photograph(NamedTuple):

@@ -43,8 +43,16 @@ def observed(scene: Scene, frames: Iterable[Frame]) -> Iterator[Observation]:
     """What the face stage makes of the main face in a new stream."""
     scene.reset()
     for frame in frames:
-        for seen in scene.update(*frame)[:1]:
+        for seen in (scene.update(*frame) or [])[:1]:
             yield from (*seen.earlier, seen)
+
+
+def led_in(frames: Iterable[Frame], seconds: float = 1.5) -> list[Frame]:
+    """With the first frames played to and fro before it, for a clip that starts at its move."""
+    clip = list(frames)
+    step = clip[-1].t / (len(clip) - 1)
+    ticks = range(round(seconds / step), 0, -1)
+    return [Frame(clip[(0, 1, 2, 1)[tick % 4]].image, -tick * step) for tick in ticks] + clip
 
 
 def thinned(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mien.events import CLASSES, EXPRESSIONS, Event
+from mien.events import CLASSES, EXPRESSIONS, Event, Finding
 from mien.sensor import Sensor
 from mien.source.frame import Frame
 
@@ -38,19 +38,19 @@ class Run:
         longest = max(self.episodes, key=lambda episode: episode.end - episode.begin, default=None)
         return longest.name if longest else None
 
-    def note(self, events: Iterable[Event]) -> None:
-        for event in (own for own in events if own.kind == "expression"):
+    def note(self, events: Iterable[Event | Finding], t: float) -> None:
+        for event in (own for own in events if own.event_type in EXPRESSIONS):
             if event.phase == "begin":
-                self.episodes.append(Episode(event.event_type, event.t, event.t, event.confidence))
-            self.episodes[-1].end = event.t
+                self.episodes.append(Episode(event.event_type, t, t, event.confidence))
+            self.episodes[-1].end = t
 
 
 def run_of(sensor: Sensor, frames: Iterable[Frame]) -> Run:
     run = Run()
     for image, t in frames:
-        run.note(sensor.update(image, t))
-        run.seconds = round(t, 3)
+        run.note(sensor.update(image, t), t)
+        run.seconds = t
         for face in sensor.faces(outlines=False)[:1]:
             run.total += [*face.probabilities.values()]
-    run.note(sensor.finish())
+    run.note(sensor.finish(), run.seconds)
     return run

@@ -96,6 +96,10 @@ class Sensor:
         self._t, self._shape = float(t), grey.shape
         self._scene.economy = self.economy
         observations = self._scene.update(grey, self._t)
+        if observations is None:
+            observations = self._coast()
+            if not observations:
+                return []
         faces, events = [seen.face for seen in observations], []
         is_same_company = faces == self._faces
         if not is_same_company:
@@ -106,6 +110,8 @@ class Sensor:
             findings = interpreter.update(observation) if interpreter else self._meet(observation)
             for finding in findings:
                 events.append(self._stamp(face, finding))
+            if observation.reading:
+                self._scene.note_sleep(face, self._interpreters[face].eyes.is_asleep)
             if misses := self._interpreters[face].controls.switches.misses:
                 self._misses.extend(Miss(round(self._t, 3), face, *miss) for miss in misses)
                 misses.clear()
@@ -180,7 +186,9 @@ class Sensor:
 
     def observation(self) -> Observation | None:
         """The main face's latest measurements, which is what teaching is fed."""
-        return next((main.observation for main in self._interpreters.values()), None)
+        return next(
+            (self._as_of_now(main.observation) for main in self._interpreters.values()), None
+        )
 
     def retune(self, tuning: Tuning) -> None:
         """Apply new settings at once, and read the taught folder again.
@@ -209,10 +217,23 @@ class Sensor:
                 interpreter,
                 self._scene.outlines(face) if outlines else {},
                 mirror_width,
+                self._t,
             )
             for face, interpreter in self._interpreters.items()
             if not all(interpreter.observation.hidden)
         ]
+
+    def _coast(self) -> list[Observation]:
+        """No face has changed, so there is nothing to do unless a hold has run its time."""
+        for interpreter in self._interpreters.values():
+            if self._t >= interpreter.controls.switches.deadline:
+                return [self._as_of_now(own.observation) for own in self._interpreters.values()]
+        return []
+
+    def _as_of_now(self, seen: Observation) -> Observation:
+        if seen.t == self._t:
+            return seen
+        return replace(seen, t=self._t, shift=(0.0, 0.0), reading=None, earlier=())
 
     def _grey(self, image: np.ndarray) -> np.ndarray:
         is_picture = isinstance(image, np.ndarray) and image.dtype == np.uint8

@@ -67,7 +67,7 @@ def another():
 
 
 def test_a_clear_face_never_needs_the_mesh(script):
-    assert set(script.play(30)) == {Signal.CLEAR} and script.meshes == 0
+    assert set(script.play(30)) == {Signal.SEEN} and script.meshes == 0
 
 
 @pytest.mark.parametrize(("slip", "seconds"), [(2, 0.7), (8, 0.2)])
@@ -83,7 +83,7 @@ def test_one_bad_reading_of_a_covered_face_is_ridden_out(script):
     script.face = script.score = 0.0
     signals = script.play(0.2)
     script.face = 1.0
-    assert set(signals + script.play(1)) == {Signal.COVER} and script.meshes == 0
+    assert set(signals + script.play(1)) == {Signal.SEEN} and script.meshes == 0
 
 
 @pytest.mark.parametrize(("score", "is_detected"), [(0.0, True), (1.0, False), (1.0, True)])
@@ -100,7 +100,7 @@ def test_a_jump_is_settled_in_its_own_frame(script, another, face, signal):
     assert script.meshes == (signal is Signal.NO_FACE)
 
 
-@pytest.mark.parametrize(("there", "signal"), [(0.0, Signal.CUT), (1.0, Signal.COVER)])
+@pytest.mark.parametrize(("there", "signal"), [(0.0, Signal.CUT), (1.0, Signal.SEEN)])
 def test_after_a_jump_the_mesh_tells_a_cover_from_a_piece_of_a_face(script, another, there, signal):
     script.cover, script.cover_at_mesh, script.true_x = 0.9, there, None
     assert script.play(0.05, another) == [signal]

@@ -10,6 +10,7 @@ import pytest
 from mien import assets
 from mien.face.encoder import Encoder
 from mien.face.levels import Levels
+from mien.face.reading import Reading
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
 from mien.face.shape_change import ShapeChange
@@ -114,18 +115,24 @@ def test_a_smile_that_only_the_encoder_can_see_is_a_sign_of_life(smile, monkeypa
     assert (time_to_live(picture_at, 2) < 1.3) == bool(smile)
 
 
-@pytest.mark.parametrize(
-    ("brightness", "contrast", "cover"), [(125, 20, 0), (100, 15, 0), (100, 20, 0.5)]
-)
-def test_a_smile_that_comes_with_new_light_focus_or_cover_is_none(brightness, contrast, cover):
-    def shown(brightness, contrast, cover):
-        change, rest = ShapeChange(100, 20), Encoder().read(np.zeros((96, 96), np.uint8))
-        for smile, conditions, covered in [(0, (100, 20), 0), (1, (brightness, contrast), cover)]:
+@pytest.mark.parametrize(("gain", "contrast", "cover"), [(1.25, 1, 0), (1, 0.75, 0), (1, 1, 0.5)])
+def test_a_smile_that_comes_with_new_light_focus_or_cover_is_none(gain, contrast, cover):
+    def shown(gain, contrast, cover):
+        change, stripes = ShapeChange(), np.resize([-20, 20], (96, 96))
+        for smile, light, covered in [(0, (1, 1), 0), (1, (gain, contrast), cover)]:
+            patch = np.uint8(light[0] * (100 + light[1] * stripes)).tobytes()
             for _ in range(5):
                 levels = Levels(0, 0, 0, 0, 0, smile, smile)
-                yield change.is_shown(rest._replace(levels=levels, coverage=[covered]), *conditions)
+                yield change.is_shown(Reading(levels, None, [covered] * 9, patch=patch))
 
-    assert any(shown(100, 20, 0)) and not any(shown(brightness, contrast, cover))
+    assert any(shown(1, 1, 0)) and not any(shown(gain, contrast, cover))
+
+
+@pytest.mark.parametrize("who", ["man", "astronaut"])
+@pytest.mark.parametrize("kilobits", [96, 256])
+def test_a_portrait_in_a_starved_stream_is_never_live(who, kilobits):
+    frames = liveness.streamed(staged((who, 320, 180, 120), room=wall()[:360] * 0 + 128), kilobits)
+    assert liveness.time_to_live(Scene(FaceSettings()), frames) == math.inf
 
 
 def test_a_masked_face_that_turns_a_little_is_live_within_half_a_second():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mien.face.detector import Window
 from mien.face.search import Search, tile
 from tests.support.stage import wall
 
@@ -22,7 +23,7 @@ def marked(frame, level, corner=np.s_[415:475, 560:620]):
 
 @pytest.mark.parametrize("size", [(240, 320), (480, 640), (640, 360), (1080, 1920), (2160, 3840)])
 def test_every_face_from_60_px_lies_whole_and_large_enough_in_some_window(size):
-    x, y, side = np.array(tile(*size)).T
+    x, y, side, _ = np.array(tile(*size)).T
     rng = np.random.default_rng(0)
     for width in np.geomspace(60, 0.8 * min(size), 500):
         row, column = rng.uniform(width / 2, np.array(size) - width / 2)
@@ -38,7 +39,7 @@ def test_noise_and_flicker_in_a_still_room_leave_only_the_patrol():
 
 
 def test_a_change_is_looked_at_only_where_it_is():
-    assert list(looks([marked(wall(), 255)] * 20).values()) == [(320, 240, 640), (480, 320, 320)]
+    assert list(looks([marked(wall(), 255)] * 20).values()) == [Window(320, 240, 640), Window(480, 320, 320)]
 
 
 def test_change_in_an_ignored_zone_is_not_looked_at():
@@ -48,13 +49,14 @@ def test_change_in_an_ignored_zone_is_not_looked_at():
 def test_endless_motion_is_searched_everywhere_at_a_bounded_rate():
     windows = list(looks([wall(seed) for seed in range(3)] * 300).values())  # thirty seconds
     assert 30 <= len(windows) <= 50
-    assert set(windows[-20:]) == set(tile(480, 640))
+    assert {window._replace(roll=0) for window in windows[-20:]} == set(tile(480, 640))
+    assert {round(np.degrees(window.roll)) for window in windows} == {0, 90, -90}
 
 
 def test_a_fan_does_not_delay_the_look_at_something_that_comes_and_stays():
     fan = [marked(wall(), k % 5 * 60) for k in range(5)]
     visited = [marked(frame, 255, np.s_[20:80, 20:80]) for frame in fan]
-    found = [t for t, window in looks(fan * 90 + visited * 6).items() if window == (160, 160, 320)]
+    found = [t for t, window in looks(fan * 90 + visited * 6).items() if window == Window(160, 160, 320)]
     assert 15 <= found[0] <= 15.3
 
 

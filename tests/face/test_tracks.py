@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from mien.face.association import Places
 from mien.face.levels import Levels
 from mien.face.observation import Observation, Pose
+from mien.face.reading import Reading
 from mien.face.settings import FaceSettings
 from mien.face.states import TRANSITIONS, Signal, State
 from mien.face.track import Track
@@ -16,18 +18,31 @@ from mien.face.track import Track
 FPS = 20
 
 
-class Actor:
-    """Stands in for both a follower and its watch for life."""
+@cache
+def look(who):
+    return np.random.default_rng(who).integers(40, 200, (12, 12), np.uint8).repeat(8, 0).repeat(8, 1)
 
-    def __init__(self, t, x, width, life):
-        self.t, self.x, self.width, self.life = t, x, width, life
-        self.sight, self.speed, self.yaw, self.closure = Signal.CLEAR, 0.0, 0.0, 0.0
-        self.has_jumped, self.cautions, self.updates, self.reading = False, [], 0, None
+
+class Actor:
+    """Stands in for both a follower and its watch for life. Actors of one `who` look alike."""
+
+    def __init__(self, t, x, width, life, who):
+        self.t, self.x, self.width, self.life, self.who = t, x, width, life, who
+        self.sight, self.speed, self.yaw = Signal.SEEN, 0.0, 0.0
+        self.levels, self.coverage = Levels(0, 0, 0, 0, 0), [0.0] * 9
+        self.has_jumped, self.looks_clear, self.cautions, self.updates = False, True, [], 0
+
+    @property
+    def reading(self):
+        return Reading(self.levels, None, self.coverage, patch=look(self.who).tobytes())
 
     def update(self, grey, t, economy):
         self.x += self.speed * (t - self.t)
         self.t, self.updates = t, self.updates + 1
         return self.sight
+
+    def peek(self, grey):
+        return self.reading
 
     def check(self, grey, t, caution, reading):
         self.cautions.append(caution)
@@ -36,10 +51,9 @@ class Actor:
     def observe(self, face, cuts):
         scale = self.width / 76
         placement = np.array([[scale, 0, self.x - 47.5 * scale], [0, scale, 240 - 47.5 * scale]])
-        pose, levels = Pose(self.yaw, 0, 0), Levels(self.closure, self.closure, 0, 0, 0)
-        motion, features = np.ones((10, 9)), np.zeros((9, 1))
+        pose, hidden, motion = Pose(self.yaw, 0, 0), (False,) * 9, np.ones((10, 9))
         return Observation(
-            self.t, face, placement, pose, (False,) * 9, motion, levels, features, cuts=cuts
+            self.t, face, placement, pose, hidden, motion, reading=self.reading, cuts=cuts
         )
 
 
@@ -52,12 +66,12 @@ class Stage:
     def faces(self):
         return [track.observation.face for track in self.places.held]
 
-    def enter(self, x=200, width=100, life=Signal.LIFE, shows=False):
+    def enter(self, x=200, width=100, life=Signal.LIFE, shows=False, who=0):
         """With `shows`, the picture changes there, as it does not for a bystander."""
         if shows:
             self.grey = self.grey.copy()
             self.grey[240 - width // 2 : 240 + width // 2, x - width // 2 : x + width // 2] += 60
-        actor = Actor(self.frame / FPS, x, width, life)
+        actor = Actor(self.frame / FPS, x, width, life, who)
         self.places.others.append(track := Track(actor, actor, actor.t))
         return actor, track
 
@@ -78,7 +92,7 @@ def reach(state, **settings):
     actor, track = stage.enter(500 if state is State.WAITING else 200)
     actor.life = None if is_picture else Signal.LIFE
     stage.play(3.2 if state is State.STILL else 0.1)
-    actor.sight = {State.COVERED: Signal.COVER, State.LOST: Signal.NO_FACE}.get(state, Signal.CLEAR)
+    actor.sight = Signal.NO_FACE if state is State.LOST else Signal.SEEN
     stage.play()
     assert track.state is state
     return stage, actor, track
@@ -159,14 +173,8 @@ SCRIPTS = {
     (State.WAITING, Signal.TIMEOUT): kept_waiting,
     (State.WAITING, Signal.NO_FACE): seeing(Signal.NO_FACE),
     (State.WAITING, Signal.DROP): first_returns,
-    (State.TRACKING, Signal.COVER): seeing(Signal.COVER),
-    (State.TRACKING, Signal.CUT): seeing(Signal.CUT),
     (State.TRACKING, Signal.NO_FACE): seeing(Signal.NO_FACE),
     (State.TRACKING, Signal.DROP): nearer_arrives,
-    (State.COVERED, Signal.CLEAR): seeing(Signal.CLEAR),
-    (State.COVERED, Signal.CUT): seeing(Signal.CUT),
-    (State.COVERED, Signal.NO_FACE): seeing(Signal.NO_FACE),
-    (State.COVERED, Signal.DROP): nearer_arrives,
     (State.LOST, Signal.FOUND): first_returns,
     (State.LOST, Signal.TIMEOUT): first_stays_away,
     (State.LOST, Signal.DROP): cut_to_another,
@@ -224,7 +232,8 @@ def test_a_face_that_was_lost_in_a_jump_comes_back_in_a_new_take(jumped):
     stage, actor, track = reach(State.LOST)
     actor.has_jumped = jumped
     assert all(track.observation.hidden) and not track.observation.motion.any()
-    first_returns(stage, actor)
+    stage.enter(200, who=1)
+    stage.play()
     assert stage.faces == [1] and track.observation.cuts == jumped
     assert not any(track.observation.hidden)
 
@@ -239,15 +248,39 @@ def test_a_face_that_turned_away_is_waited_for_longer():
     assert stage.faces == []
 
 
-@pytest.mark.parametrize(("speed", "state"), [(0, State.TRACKING), (150, State.LOST)])
-def test_a_sleeper_returns_without_proof_but_a_poster_behind_a_passer_by_does_not(speed, state):
-    stage, actor, track = reach(State.TRACKING)
-    actor.speed = speed
-    stage.play(1)
-    seeing(Signal.NO_FACE)(stage, actor)
-    stage.enter(actor.x, life=None)
+@pytest.mark.parametrize(("who", "state"), [(0, State.TRACKING), (1, State.LOST)])
+def test_a_still_face_returns_without_proof_but_a_portrait_behind_it_does_not(who, state):
+    stage, _, track = reach(State.LOST)
+    stage.enter(200, life=None, who=who)
     stage.play(0.2)
     assert track.state is state
+
+
+def test_a_cut_to_another_face_hands_it_over_to_prove_life():
+    stage, actor, track = reach(State.TRACKING)
+    actor.who, actor.sight = 1, Signal.CUT
+    assert track.update(stage.grey, 9.0, False) is actor
+    assert track.state is State.LOST
+
+
+@pytest.mark.parametrize("is_asleep", [False, True])
+def test_a_sleeper_who_turns_over_is_waited_for_and_needs_no_proof(is_asleep):
+    stage, _, track = reach(State.LOST)
+    track.is_asleep = is_asleep
+    stage.play(1 + 3 * is_asleep)
+    stage.enter(330, life=None, who=1)[0].levels = Levels(0.9, 0.9, 0, 0, 0)
+    stage.play(0.2)
+    assert (track.state is State.TRACKING) == is_asleep
+
+
+def test_another_face_that_takes_over_from_one_that_slid_away_comes_after_a_cut():
+    stage, actor, track = reach(State.TRACKING)
+    actor.speed = 200
+    stage.play(1)
+    seeing(Signal.NO_FACE)(stage, actor)
+    stage.enter(round(actor.x), who=1)
+    stage.play(0.2)
+    assert (stage.faces, track.observation.cuts) == ([1], 1)
 
 
 @pytest.mark.parametrize(
@@ -294,17 +327,38 @@ def test_the_main_face_of_two(prefer, faces):
     assert stage.faces == faces[:1]
 
 
-@pytest.mark.parametrize("stir", [None, "closure", "x"])
-def test_a_face_that_never_stirs_is_kept_but_yields_to_a_live_one(stir):
+@pytest.mark.parametrize("shifts", [False, True])
+def test_a_face_that_never_stirs_is_kept_but_yields_to_a_live_one(shifts):
     stage, actor, _ = reach(State.TRACKING)
     stage.play(15)
-    if stir:
-        setattr(actor, stir, getattr(actor, stir) + 10)
+    actor.x += 10 * shifts
     stage.play(15)
-    assert stage.faces == [1] and (stage.places.wanted_width() == math.inf) == bool(stir)
+    assert stage.faces == [1] and (stage.places.wanted_width() == math.inf) == shifts
     stage.enter(450)
     stage.play(2)
-    assert stage.faces == [1 if stir else 2]
+    assert stage.faces == [1 if shifts else 2]
+
+
+@pytest.mark.parametrize(
+    ("stir", "is_patched"),
+    [
+        ({"left_eye_closure": 0.9, "right_eye_closure": 0.9}, False),
+        ({"right_eye_closure": 0.6}, True),
+        ({"right_brow_height": 0.03}, False),
+        ({"mouth_gap": 0.1}, False),
+    ],
+)
+def test_a_face_that_has_changed_shape_keeps_its_place_through_a_long_doze(stir, is_patched):
+    stage, actor, _ = reach(State.TRACKING)
+    actor.coverage[2] = float(is_patched)
+    stage.play(5)
+    rest, actor.levels = actor.levels, actor.levels._replace(**stir)
+    stage.play(0.3)
+    actor.levels = rest
+    stage.play(120)
+    stage.enter(450)
+    stage.play(2)
+    assert stage.faces == [1]
 
 
 def test_of_two_tracks_on_one_face_the_later_is_lost():

@@ -4,30 +4,47 @@ from dataclasses import replace
 from functools import cache
 from unittest.mock import Mock
 
+import numpy as np
+import pytest
+
+from mien.events import CLASSES
 from mien.face.geometry import REGIONS
-from mien.recognise.expressions.classifier import Classifier
+from mien.face.observation import Pose
+from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
 from mien.recognise.expressions.recogniser import ExpressionRecogniser
+from mien.recognise.model import Model
 from mien.tuning import ExpressionSettings
 from tests.support.clips import smile
-from tools.replays import read
-from tools.runs import Pipeline
+from tools.replays import observed, read
+
+MODEL = Model()
 
 
 @cache
 def smiling():
-    return [seen for _, seen in Pipeline(None, live_only=False).observe(read(smile()))]
+    """A reading for each thirtieth of a second."""
+    footage = list(observed(Scene(FaceSettings(live_only=False)), read(smile())))
+    readings = [seen for seen in footage if seen.reading]
+    ticks = range(round(30 * footage[-1].t))
+    return [[seen for seen in readings if seen.t <= tick / 30][-1] for tick in ticks]
 
 
 def hiding(seen, *regions):
     hidden = tuple(name in regions for name in REGIONS)
-    return replace(seen, hidden=hidden, coverage=list(map(float, hidden)))
+    reading = seen.reading._replace(coverage=list(map(float, hidden)))
+    return replace(seen, hidden=hidden, reading=reading)
 
 
-def played(observations, classifier=None):
-    """Each is a new reading, at 30 a second."""
-    recogniser = ExpressionRecogniser(ExpressionSettings(), classifier or Classifier())
-    for index, seen in enumerate(observations):
-        recogniser.update(replace(seen, t=index / 30, features=seen.features.copy()))
+def played(observations, first=MODEL.first, second=MODEL.second, talking=0.0):
+    """At 30 a second. `begun` has the time and name of each episode."""
+    recogniser = ExpressionRecogniser(ExpressionSettings(), first, second)
+    recogniser.begun = [
+        (index / 30, finding.event_type)
+        for index, seen in enumerate(observations)
+        for finding in recogniser.update(replace(seen, t=index / 30), talking)
+        if finding.phase == "begin"
+    ]
     return recogniser
 
 
@@ -51,11 +68,56 @@ def test_an_episode_outlasts_a_cover_that_comes_after_it_began():
 
 def test_a_calm_face_is_judged_seldom_and_a_stir_at_once():
     def runs(observations):
-        classifier = Mock(wraps=Classifier(), fade=2.0)
-        played(observations, classifier)
-        return classifier.posterior.call_count
+        first, second = (Mock(wraps=own, fade=2.0) for own in (MODEL.first, MODEL.second))
+        played(observations, first, second)
+        return first.posterior.call_count, second.posterior.call_count
 
     rest = smiling()[0]
-    stirred = replace(rest, levels=rest.levels._replace(left_smile=rest.levels.left_smile + 0.3))
-    assert runs([rest] * 60) == 5
-    assert runs([rest] * 3 + [stirred]) == runs([rest] * 4) + 1
+    levels = rest.reading.levels._replace(left_smile=rest.reading.levels.left_smile + 0.3)
+    stirred = replace(rest, reading=rest.reading._replace(levels=levels))
+    assert runs([rest] * 60) == (5, 1)
+    assert runs([rest] * 3 + [stirred])[0] == runs([rest] * 4)[0] + 1
+
+
+@pytest.mark.parametrize(("seen", "begun"), [("surprise", ["surprise"]), ("neutral", [])])
+def test_the_second_look_can_rename_or_veto_what_the_first_stage_noticed(seen, begun):
+    second = Mock(wraps=MODEL.second, fade=2.0)
+    second.posterior.return_value = np.eye(7)[CLASSES.index(seen)] + 1e-7
+    assert [name for _, name in played(smiling(), second=second).begun] == begun
+
+
+def test_talk_delays_an_episode():
+    assert played(smiling(), talking=1.0).begun[0][0] > played(smiling()).begun[0][0] + 0.1
+
+
+def test_two_regions_in_sight_say_nothing():
+    def begun(*in_sight):
+        others = set(REGIONS) - set(in_sight)
+        return played([hiding(seen, *others) for seen in smiling()]).begun
+
+    assert begun("mouth", "left_cheek", "right_cheek") and not begun("mouth", "left_cheek")
+
+
+def test_nothing_begins_while_a_cover_comes_and_goes():
+    flapping = [hiding(s, *["left_brow"] * (n // 5 % 2)) for n, s in enumerate(smiling())]
+    assert played(flapping).begun == []
+
+
+def test_rest_starts_afresh_after_a_cut():
+    def rest_after(cuts):
+        first = Mock(wraps=MODEL.first, fade=2.0)
+        played([smiling()[0]] * 15 + [replace(smiling()[-1], cuts=cuts)] * 15, first)
+        change = first.states.call_args.args[0][:, 24:48]
+        return abs(change).mean()
+
+    assert rest_after(1) < 0.01 * rest_after(0)
+
+
+def test_the_trackers_motion_and_the_heads_tilt_reach_the_classifier():
+    def neutral(**fields):
+        footage = [smiling()[0]] * 12 + [replace(smiling()[len(smiling()) // 3], **fields)] * 3
+        return played(footage, second=None).probabilities[-1]
+
+    usual = neutral()
+    assert neutral(travel=np.zeros((9, 9))) > usual
+    assert neutral(pose=Pose(0, -35, 0)) != pytest.approx(usual, rel=0.05)

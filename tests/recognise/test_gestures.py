@@ -5,7 +5,7 @@ from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
 from mien.recognise.switches.controls import Controls
 from mien.tuning import GestureSettings, Tuning
-from tests.support.timelines import AT_REST, moving_head, timed_findings
+from tests.support.timelines import AT_REST, JUDGE, moving_head, timed_findings
 from tools.render import moves
 from tools.render.moves import along, glide
 
@@ -206,7 +206,7 @@ def test_a_brisk_tilt_that_starts_on_the_other_side_is_no_knock(fps):
 
 def test_a_steered_angle_does_not_drift_back_to_rest():
     frames = list(moving_head(along(yaw=glide([0, 10, 10], [0.4, 8])), 30))[:-30]
-    controls = Controls(Tuning(), frames[0])
+    controls = Controls(Tuning(), JUDGE, frames[0])
     for seen in frames:
         controls.update(seen)
     assert controls.signals(frames[-1])["yaw"] == pytest.approx(10, abs=0.5)

@@ -1,20 +1,17 @@
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from mien.face.geometry import REGIONS
 from mien.recognise.expressions.region_states import RegionStates
-from tests.support.timelines import observe
 
 MOUTH = REGIONS.index("mouth")
 
 
 def watch(states, value, seconds, expressive, cover=0.0):
-    seen = observe(0, hidden=("mouth",) if cover > 0.6 else ())
-    seen = replace(seen, coverage=[cover * (name == "mouth") for name in REGIONS])
+    coverage = [cover * (name == "mouth") for name in REGIONS]
     for _ in range(round(seconds * 20)):
-        states.update(np.full((9, 6), value, np.float32), seen, 0.05, expressive)
+        states.update(np.full((9, 6), value, np.float32), np.greater(coverage, 0.6), coverage, 0.05, expressive)
     return states.values[MOUTH, 0], states.weights[MOUTH]
 
 

@@ -6,6 +6,7 @@ from mien.recognise.switches.board import Switchboard
 from mien.tuning import (
     ActionSettings,
     ArmingSettings,
+    GestureSettings,
     SwitchSettings,
     TaughtSettings,
     Tuning,
@@ -16,15 +17,21 @@ class Bench:
     """Holds levels for so many seconds, and gives what is reported meanwhile."""
 
     def __init__(self, fps=30, **sections):
-        self.board, self._fps, self._t = Switchboard(Tuning(**sections), ["puff"]), fps, 0.0
-        self.board.update(0.0)
+        self.doubt, self.is_facing, self._fps, self._t = "", True, fps, 0.0
+        tuning = Tuning(**sections)
+        self.board = Switchboard(tuning, {}, lambda *_: self.doubt, lambda _: self.is_facing)
+        self.board.retune(tuning, ["puff"])
+
+    @property
+    def misses(self):
+        return [(name, reason) for name, reason, _ in self.board.misses]
 
     def hold(self, seconds, **levels):
         findings = []
         for _ in range(round(seconds * self._fps)):
             self._t += 1 / self._fps
             for name, level in levels.items():
-                self.board.set(name, level)
+                self.board.set(name, self._t, level)
             findings += self.board.update(self._t)
         return [" ".join(filter(None, (found.event_type, found.phase))) for found in findings]
 
@@ -32,7 +39,7 @@ class Bench:
         return self.hold(seconds, **{name: 0.8}) + self.hold(0.2, **{name: 0.0})
 
     def nod(self):
-        self.board.pulse("nod", 0.9, self._t)
+        self.board.pulse("nod", self._t, self._t - 0.5, 0.9)
         return self.hold(0.1)
 
 
@@ -89,7 +96,7 @@ def test_commands_count_only_just_after_the_arming_gesture_and_a_hold_outlasts_i
 
 
 def test_a_long_blink_on_reopening_is_not_sleep_or_a_hand():
-    bench = Bench(actions=ActionSettings(long_blink_on_reopening=True))
+    bench = Bench()
     assert bench.hold(2, long_blink=0.8) == []
     assert bench.board.held == ()
     assert bench.hold(0.1, long_blink=0.0) == ["long_blink"]
@@ -124,3 +131,71 @@ def test_every_begin_has_one_end_whatever_happens(seed):
             bench.board.retune(Tuning(taught=TaughtSettings(moves={"puff": own})), ["puff"])
     phases += [f"puff {finding.phase}" for finding in bench.board.release()]
     assert phases == ["puff begin", "puff end"] * max(len(phases) // 2, 1)
+
+
+def test_a_hold_is_a_deadline_that_needs_no_further_level():
+    bench = Bench()
+    bench.hold(1 / 30, tilt_left=0.8)
+    assert bench.board.deadline == pytest.approx(0.6 + 1 / 30)
+    assert bench.hold(0.55) + bench.hold(0.1) == ["tilt_left"]
+    assert bench.board.deadline == np.inf
+
+
+def test_a_long_blink_can_fire_while_the_eyes_are_still_shut():
+    bench = Bench(actions=ActionSettings(long_blink_on_reopening=False))
+    assert (bench.hold(1, long_blink=0.8), bench.board.held) == (["long_blink"], ("long_blink",))
+
+
+def test_a_move_in_doubt_is_judged_again_for_as_long_as_it_is_held():
+    bench = Bench()
+    bench.doubt = "in talk"
+    assert bench.hold(1, brow_raise=0.8) == []
+    bench.doubt = ""
+    assert bench.press("brow_raise", 0.1) == ["brow_raise"]
+    assert bench.misses == []
+
+
+def test_a_long_blink_is_judged_again_as_the_eyes_open():
+    bench = Bench()
+    bench.hold(1, long_blink=0.8)
+    bench.doubt = "in talk"
+    assert bench.hold(0.1, long_blink=0.0) == []
+    assert bench.misses == [("long_blink", "in talk")]
+
+
+@pytest.mark.parametrize(
+    ("reason", "sections", "name", "script"),
+    [
+        ("too small", {}, "tilt_left", [(1, 0.4)]),
+        ("too short", {}, "tilt_left", [(0.4, 0.8)]),
+        ("too long", {}, "long_blink", [(5, 0.8)]),
+        ("covered", {}, "mouth_open", [(0.3, 0.8), (0.2, None)]),
+        ("not armed", {"arming": ArmingSettings("nod")}, "puff", [(1, 0.8)]),
+        (
+            "cooling down",
+            {"switches": {"tilt_left": SwitchSettings(cooldown=9)}},
+            "tilt_left",
+            [(1, 0.8), (1, 0.0), (1, 0.8)],
+        ),
+    ],
+)
+def test_a_try_that_comes_near_is_one_miss_with_its_reason(reason, sections, name, script):
+    bench = Bench(**sections)
+    for seconds, level in [*script, (1, 0.0)]:
+        bench.hold(seconds, **{name: level})
+    assert bench.misses == [(name, reason)]
+
+
+def test_a_blink_and_a_small_stir_are_no_misses_and_nor_is_a_switch_that_is_off():
+    bench = Bench(switches={"tilt_right": SwitchSettings(enabled=False)})
+    bench.press("long_blink", 0.2)
+    bench.hold(2, tilt_left=0.3, tilt_right=0.4)
+    bench.hold(1, tilt_left=0.0, tilt_right=0.0)
+    assert bench.misses == []
+
+
+def test_only_facing_leaves_postures_alone():
+    bench = Bench(gestures=GestureSettings(only_facing=True))
+    bench.is_facing = False
+    assert bench.nod() + bench.press("puff") + bench.press("turn_left") == ["turn_left"]
+    assert bench.misses == [("nod", "not facing"), ("puff", "not facing")]

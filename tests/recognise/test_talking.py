@@ -10,7 +10,8 @@ pytestmark = pytest.mark.parametrize("fps", [10, 30])
 def levels(gap, seconds, fps):
     talking, found = Talking(), []
     for t in np.arange(0, seconds, 1 / fps):
-        talking.update(observe(t, levels=AT_REST._replace(mouth_gap=gap(t))))
+        seen = observe(t, levels=AT_REST._replace(mouth_gap=gap(t)))
+        talking.update(seen, seen.reading)
         found.append(talking.level)
     return found
 

@@ -16,7 +16,7 @@ def change_in(*regions, seed=0, size=12.0):
     features = slice(-len(yardstick.signature), None)
     change[: features.start] = 0
     change *= np.isin(yardstick.regions, [REGIONS.index(name) for name in regions])
-    whitener = yardstick.whitener(yardstick.known)
+    whitener = yardstick.whitener(np.ones(yardstick.size, bool))
     change /= np.linalg.norm(whitener, axis=0)
     change *= size / np.linalg.norm(whitener @ change)
     return change[features].reshape(len(REGIONS), -1)
@@ -30,12 +30,21 @@ def showing(change=0.0, times=1, *, levels=AT_REST, pose=FACING, hidden=(), seed
     noises = [change_in(*REGIONS, seed=200 + 7 * seed + each, size=0.7) for each in range(7)]
     shares = np.interp(ticks, knots, [0, *[1, 1, 0, 0] * times])
     return [
-        replace(
+        reread(
             observe(t, _between(FACING, pose, share), _between(AT_REST, levels, share), hidden),
             features=np.float32(rest + share * change + noises[index % len(noises)]),
         )
         for index, (t, share) in enumerate(zip(ticks.tolist(), shares.tolist(), strict=True))
     ]
+
+
+def reread(seen, **fields):
+    return replace(seen, reading=seen.reading._replace(**fields))
+
+
+def take_readings_as_they_are(monkeypatch):
+    """These faces have no patch for the moves' own encoder to read."""
+    monkeypatch.setattr(Yardstick.of(None), "_read", lambda reading: reading)
 
 
 def _between(start, end, share):

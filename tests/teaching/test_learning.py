@@ -9,12 +9,11 @@ from mien import moves
 from mien.errors import MienError
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
-from mien.recognise.switches.changes import Yardstick
 from mien.recognise.switches.controls import Controls
 from mien.teaching import Lesson, teach
 from mien.tuning import ArmingSettings, SwitchSettings, TaughtSettings, Tuning
-from tests.support.faces import change_in, showing
-from tests.support.timelines import AT_REST
+from tests.support.faces import change_in, reread, showing, take_readings_as_they_are
+from tests.support.timelines import AT_REST, JUDGE
 
 PUFF = change_in("left_cheek", "mouth", seed=1)
 SCOWL = change_in("left_brow", "right_brow", seed=2)
@@ -22,7 +21,8 @@ OPEN = AT_REST._replace(left_brow_height=0.26, left_eye_closure=0.9)
 
 
 @pytest.fixture
-def tuning(tmp_path):
+def tuning(tmp_path, monkeypatch):
+    take_readings_as_they_are(monkeypatch)
     return Tuning(taught=TaughtSettings(tmp_path / "moves"))
 
 
@@ -32,7 +32,8 @@ def learn(tuning, name, change=0.0, rests=(), **shown):
 
 
 def phases(tuning, footage):
-    controls = Controls(tuning, footage[0], moves.load(tuning))
+    controls = Controls(tuning, JUDGE, footage[0])
+    controls.retune(tuning, moves.load(tuning))
     findings = [finding for seen in footage for finding in controls.update(seen)]
     return [f"{finding.event_type} {finding.phase}" for finding in findings if finding.phase]
 
@@ -40,10 +41,6 @@ def phases(tuning, footage):
 def rewrite(tuning, name, **fields):
     file = tuning.taught.folder / f"{name}.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | fields))
-
-
-def test_the_yardstick_was_made_with_the_shipped_encoder():
-    assert Yardstick.of(None).known.all(), "run python -m tools.ordinary DATA"
 
 
 @pytest.mark.parametrize("fps", [15, 30])
@@ -107,7 +104,7 @@ def test_refusals_say_why_and_keep_what_was_taught(tuning):
     before = (tuning.taught.folder / "puff.json").read_bytes()
     unlike = [showing(change_in(*REGIONS, seed=seed, size=30)) for seed in range(3)]
     talk = [
-        replace(seen, levels=AT_REST._replace(mouth_gap=0.04 + 0.04 * np.sin(20 * seen.t)))
+        reread(seen, levels=AT_REST._replace(mouth_gap=0.04 + 0.04 * np.sin(20 * seen.t)))
         for seen in showing(PUFF)
     ]
     for name, takes, rests, cause in [
@@ -134,7 +131,7 @@ def test_a_name_cannot_break_a_topic_or_a_path(tuning, name):
 def test_the_file_is_small_and_the_same_whatever_the_face_is_like_at_rest(tuning):
     file, takes, records = tuning.taught.folder / "puff.json", [showing(PUFF)], []
     for other_face in (0, change_in(*REGIONS, size=50)):
-        moved = [[replace(seen, features=seen.features + other_face) for seen in takes[0]]]
+        moved = [[reread(seen, features=seen.reading.features + other_face) for seen in takes[0]]]
         teach("puff", moved, [], tuning, tuning.taught.folder)
         records.append(json.loads(file.read_text())["change"]["features"])
     assert records[0] == pytest.approx(records[1], abs=1e-3)
@@ -191,7 +188,8 @@ def test_a_lesson_teaches_whoever_follows_its_prompts_and_waits_for_a_lost_face(
         prompts.append(lesson.prompt)
         share += 0.3 * (prompts[max(index - 20, 0)].startswith("Make") - share)
         seen = rest[index % 7]
-        seen = replace(seen, t=index / 30, features=seen.features + np.float32(share * PUFF))
+        features = seen.reading.features + np.float32(share * PUFF)
+        seen = reread(replace(seen, t=index / 30), features=features)
         lesson.update(None if 130 < index < 160 else seen)
     assert "Face the camera." in prompts[140]
     assert (lesson.done, lesson.progress) == (True, 1)

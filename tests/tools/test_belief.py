@@ -7,7 +7,8 @@ import onnx
 import pytest
 
 from mien.package import runtime
-from mien.recognise.expressions.classifier import Classifier, read_parameters
+from mien.recognise.expressions.classifier import read_parameters
+from mien.recognise.model import Model
 from tools.belief import export, messages, sampler
 from tools.belief.mixtures import fit_mixture, fit_potentials
 from tools.belief.model import FACE, NOISE, UNUSED, Potentials, Tree
@@ -17,7 +18,7 @@ CHAIN = Tree(((0, 1), (2, 1)))
 
 @pytest.fixture(scope="module")
 def shipped():
-    potentials = Potentials.among(read_parameters(None))
+    potentials = Potentials.among(read_parameters(runtime.model_file(None, runtime.PARAMETERS)))
     return potentials, messages.log_normalisers(FACE, potentials)
 
 
@@ -34,7 +35,7 @@ def typical_states(potentials, rng):
 
 
 def test_the_graph_matches_numpy_under_all_512_masks(shipped):
-    (potentials, log_k), classifier, rng = shipped, Classifier(), np.random.default_rng(0)
+    (potentials, log_k), classifier, rng = shipped, Model().first, np.random.default_rng(0)
     for mask in itertools.product((0, 1), repeat=9):
         states, visible = typical_states(potentials, rng), np.float32(mask)
         posterior, inferred = messages.infer(FACE, potentials, states, visible, log_k)
@@ -48,7 +49,7 @@ def test_what_a_hidden_region_shows_has_no_effect(shipped):
     states = typical_states(shipped[0], np.random.default_rng(1))
     visible = np.float32([1, 1, 1, 1, 1, 1, 1, 0, 0])
     spoiled = np.where(visible[:, None], states, np.float32(np.nan))
-    plain, other = (Classifier().infer(own, visible) for own in (states, spoiled))
+    plain, other = (Model().first.infer(own, visible) for own in (states, spoiled))
     np.testing.assert_array_equal(plain.posterior, other.posterior)
     np.testing.assert_array_equal(plain.states, other.states)
 
@@ -102,7 +103,7 @@ def test_the_graph_is_exact_on_a_small_tree(seed, tmp_path):
 
 
 def test_the_sampler_comes_close_to_the_graph(shipped):
-    (potentials, log_k), classifier, rng = shipped, Classifier(), np.random.default_rng(2)
+    (potentials, log_k), classifier, rng = shipped, Model().first, np.random.default_rng(2)
     distances = []
     for hidden in ([], [7, 8], [0, 1, 2, 3], [0, 2, 5]):
         states, visible = typical_states(potentials, rng), np.ones(9, np.float32)

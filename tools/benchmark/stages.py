@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from mien.face.detector import Detector
-from mien.face.encoder import Encoder
+from mien.face.follower import Follower
 from mien.face.mesh import Mesh
-from mien.face.tracker import Tracker
 from mien.recognise.expressions.recogniser import ExpressionRecogniser
 from mien.recognise.switches.controls import Controls
 from mien.sensor import Sensor
@@ -22,8 +21,7 @@ from tools.benchmark import scenes
 from tools.markdown import table
 
 STAGES = {
-    "Tracker": (Tracker, "track"),
-    "Region encoder": (Encoder, "read"),
+    "Region encoder": (Follower, "_read"),
     "Mesh": (Mesh, "measure"),
     "Detector": (Detector, "detect"),
     "Classifier and episodes": (ExpressionRecogniser, "update"),
@@ -58,7 +56,7 @@ def measure(frames: Iterable[Frame]) -> dict[str, Share]:
     }
     mean = sum(whole) / len(whole)
     rest = mean - sum(share.seconds for share in shares.values())
-    return shares | {"Pose, visibility and the rest": Share(rest, 1), WHOLE: Share(mean, 1)}
+    return shares | {"Tracker, pose and the rest": Share(rest, 1), WHOLE: Share(mean, 1)}
 
 
 def _timed(function: Callable[..., Any], seconds: list[float]) -> Callable[..., Any]:

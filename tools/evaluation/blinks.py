@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tools.evaluation.label_blinks import chosen
+from tools.evaluation.label_frames import with_blinks
 from tools.replays import Sensors, events_of, read, share, thinned
 
 # A blink is a peak of the blendshape that rises quickly and falls most of the way back.
@@ -58,9 +58,9 @@ def summary(counts: Counter[str]) -> str:
 
 def report(data: Path, sensors: Sensors, labels: Path) -> Iterable[str]:
     totals: dict[str, Counter[str]] = {}
-    for recording in chosen(data):
+    for recording in with_blinks(data):
         frames = list(read(recording.path))
-        scores = np.load(labels / f"{recording.key}.npz")["scores"]
+        scores = np.load(labels / f"{recording.key}.npz")["blendshapes"][:, 9:11]
         truth = label(scores, np.array([frame.t for frame in frames]))
         for rate, shown in (("own rate", frames), ("15 fps", thinned(frames, 15))):
             events = events_of(sensors.stranger_to(recording), shown)

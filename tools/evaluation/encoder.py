@@ -15,9 +15,10 @@ from mien.face.rotation import to_rotation
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
 from mien.face.tilt import tilt_of
+from mien.recognise.model import Model
 from tools import cores, corpus
 from tools.markdown import table
-from tools.training import measures, photographs
+from tools.training import material, measures, photographs
 
 SHOWN = ("smile", "brow_height", "brow_down", "eye_closure")
 AGES = {
@@ -35,15 +36,17 @@ def _r_squared(read: np.ndarray, truth: np.ndarray, name: str) -> str:
 
 
 def report(data: Path, cache: Path, model: Path | None, most: int) -> str:
-    crops = {int(crop["frame"]): crop for crop in photographs.load(data, cache)}
+    folder = material.cropped(data, data / "../peers/face_landmarker.task", cache)
+    crops = {int(crop["frame"]): crop for crop in photographs.load(folder)}
     pairs = [pair for pair in corpus.photographs(data) if pair[0].held_out]
     pairs = [pair for pair in pairs if pair[0].number in crops][:most]
-    scene = Scene(FaceSettings(live_only=False), model)
+    scene = Scene(FaceSettings(live_only=False), Model(model).encoder)
 
     def observe(grey: np.ndarray) -> list[float] | None:
         scene.reset()
-        for seen in scene.update(grey, 0.0):
-            return [*seen.levels, *tilt_of(to_rotation(seen.pose)), *seen.hidden]
+        for seen in scene.update(grey, 0.0) or ():
+            assert seen.reading
+            return [*seen.reading.levels, *tilt_of(to_rotation(seen.pose)), *seen.hidden]
         return None
 
     results = cores.each(observe, [grey for _, grey in pairs])

@@ -6,9 +6,11 @@ import argparse
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
@@ -119,6 +121,22 @@ def filmed(
         yield Frame(grain.on(picture_at(t), 2), t)
 
 
+def streamed(picture: np.ndarray, kilobits: int) -> Iterator[Frame]:
+    """Six seconds of a noisy still picture through H.264, which fills in its detail by degrees."""
+    rate, grain = f"{kilobits}k", _Grain(picture.shape, np.random.default_rng(0))
+    options = {"preset": "veryfast", "tune": "zerolatency", "profile": "baseline", "g": "30"}
+    encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
+    encoder.options = options | {"b": rate, "maxrate": rate, "bufsize": rate, "threads": "1"}
+    encoder.height, encoder.width = picture.shape
+    encoder.pix_fmt, encoder.framerate, encoder.time_base = "yuv420p", Fraction(FPS), Fraction(1, FPS)
+    for number in range(6 * FPS):
+        frame = av.VideoFrame.from_ndarray(grain.on(picture, 3), "gray").reformat(format="yuv420p")
+        frame.pts = number
+        for packet in encoder.encode(frame):
+            for shown in decoder.decode(packet):
+                yield Frame(shown.to_ndarray(format="gray"), number / FPS)
+
+
 def time_to_live(scene: Scene, frames: Iterable[Frame]) -> float:
     scene.reset()
     return next((t for image, t in frames if scene.update(image, t)), math.inf)
@@ -154,6 +172,9 @@ def pictures(data: Path, scene: Scene, count: int) -> Iterator[str]:
         for disturbance in DISTURBANCES:
             frames = filmed(disturbance(draw(centre), centre, rng), SECONDS, rng)
             fooled[disturbance.__name__] += time_to_live(scene, frames) < math.inf
+        for kilobits in (96, 256):
+            name, frames = f"H.264 at {kilobits} kbit/s", streamed(draw(centre), kilobits)
+            fooled[name] = fooled.get(name, 0) + (time_to_live(scene, frames) < math.inf)
         velocity = rng.uniform(2, 10) * np.array([1, rng.uniform(-1, 1)])
         path = lambda t: draw(centre + velocity * t)  # noqa: B023, E731
         drifting.append(time_to_live(scene, filmed(path, 2, rng)))

@@ -13,6 +13,7 @@ from mien.face.mesh import Mesh
 from mien.face.observation import Pose
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
+from mien.recognise.model import Model
 from tools import corpus
 from tools.markdown import table
 from tools.render import moves
@@ -33,7 +34,7 @@ def errors(data: Path, scene: Scene, count: int) -> Iterator[tuple[float, ...]]:
         path, view = moves.along(yaw=turn * (-1) ** seed), Pose(0, rng.uniform(-10, 10), 0)
         scene.reset()
         for index, (image, truth) in enumerate(film(puppet, [picture], path, view, rng)):
-            for seen in scene.update(image, index / FPS):
+            for seen in scene.update(image, index / FPS) or ():
                 yield abs(truth.yaw), *abs(np.subtract(seen.pose, truth)), seen.knows_pose
 
 
@@ -43,7 +44,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="default: the shipped one")
     parser.add_argument("--clips", type=int, default=12)
     args = parser.parse_args()
-    scene = Scene(FaceSettings(live_only=False), args.model)
+    scene = Scene(FaceSettings(live_only=False), Model(args.model).encoder)
     found, rows = np.array(list(errors(args.data, scene, args.clips))), []
     for stop in STOPS:
         *angles, known = found[abs(found[:, 0] - stop) <= STOPS[1] / 2, 1:].mean(axis=0)

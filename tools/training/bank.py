@@ -16,13 +16,13 @@ from mien.face.observation import MOTION_PARAMETERS
 from tools import cores, corpus
 from tools.training import augment, composites, measures, occluders, photographs
 from tools.training.crops import CROP, SIDE, Crops
+from tools.training.measures import SHUT
 
 # A group is the clip's start, a resting frame from another of the person's clips, and three more.
 GROUP = 5
 SHARES = {"pedfe": 0.66, "talk": 0.2, "speech": 0.08, "portraits": 0.06}
 OCCLUDERS = 6000
 SHARD = 500  # groups with a seed of their own
-SHUT = 0.9  # closure
 SAMPLE = np.dtype(
     [
         ("clip", np.int32),
@@ -115,8 +115,9 @@ class Studio:
         roll = rng.random() / (0.05 if slot == 0 else 0.35 if is_still else 0.42)
         if roll > 1:
             return scene, np.zeros(len(REGIONS))
-        if roll < 0.04:
-            return occluders.surface(rng, self._photos), np.ones(len(REGIONS))
+        if roll < (0.1 if is_still else 0.04):
+            other = occluders.surface(rng, self._photos) if roll < 0.04 else occluders.beast(rng)
+            return other, np.ones(len(REGIONS))
         occluder = self._occluders[rng.integers(OCCLUDERS)]
         move: np.ndarray = cv2.getRotationMatrix2D(
             (47.5, 47.5), rng.normal(0, 3), 1 + rng.normal(0, 0.03)
@@ -191,7 +192,7 @@ class Films:
             if clip.resting.any():
                 self._rests[clip.recording.collection, clip.recording.person].append(clip)
         self._people = list(self._rests)
-        self._shut = defaultdict(list)  # by fold, so that no fold's eyes reach its own model
+        self._shut = defaultdict[int, list](list)  # by fold, so that no fold's eyes reach its own model
         for clip in clips:
             is_shut = measures.closure(clip.frames["measures"]) > SHUT
             self._shut[clip.recording.fold] += list(clip.frames[is_shut][:4])
@@ -273,10 +274,6 @@ def _chances(recordings: list[corpus.Recording]) -> np.ndarray:
         members = np.array([r.collection == collection for r in recordings])
         chances[members] *= share / chances[members].sum()
     return chances
-
-
-def join(banks: list[Bank]) -> Bank:
-    return Bank(*(np.concatenate(column) for column in zip(*banks, strict=True)))
 
 
 def build(maker: Stills | Films, groups: int, seed: int, folder: Path) -> None:

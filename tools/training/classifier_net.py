@@ -19,10 +19,10 @@ MIN_VARIANCE = 0.1
 class Projection(nn.Module):
     """`mien.recognise.expressions.classifier.Classifier.states`, over (9, batch, INPUTS)."""
 
-    def __init__(self, scale: Tensor, width: int = WIDTH) -> None:
+    def __init__(self, scale: Tensor) -> None:
         super().__init__()
         self.scale = scale  # (9, 1, INPUTS), to bring every input to about unit size
-        self.hidden, self.state = PerRegion(INPUTS, width), PerRegion(width, STATE)
+        self.hidden, self.state = PerRegion(INPUTS, WIDTH), PerRegion(WIDTH, STATE)
 
     def forward(self, evidence: Tensor) -> Tensor:
         return STATE_LIMIT * self.state(self.hidden(evidence * self.scale).relu()).tanh()

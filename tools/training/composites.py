@@ -19,6 +19,7 @@ _UPPER = np.clip((48 - _Y) / 12, 0, 1)
 _LEFT = np.clip((_X - float(CENTRE[0])) / 12 + 0.5, 0, 1)
 _LEFT_EYE = np.clip(4 - 4 * np.hypot((_X - 65) / 16, (_Y - 28) / 9), 0, 1)
 _RIGHT_EYE = _LEFT_EYE[:, ::-1]
+EYE_MASKS = _LEFT_EYE, _RIGHT_EYE
 EYES = np.maximum(_LEFT_EYE, _RIGHT_EYE)
 _BOXES = np.array(list(REGION_BOXES.values())) + MARGIN
 _CORNERS = [[SHAPE_POINTS.index(point) for point in eye] for eye in measures.LIDS[:, 0]]

@@ -103,12 +103,12 @@ def _cut(path: Path, labels: dict[str, np.ndarray]) -> np.ndarray:
     return crops
 
 
-def _cached(recording: Recording, cache: Path) -> Path:
-    file = cache / "crops" / f"{recording.key}.npy"
-    if not file.exists():
-        file.parent.mkdir(exist_ok=True)
-        np.save(file, _cut(recording.path, dict(np.load(cache / f"labels/{recording.key}.npz"))))
-    return file
+def cut(recordings: list[Recording], labels: Path, folder: Path) -> None:
+    def save(recording: Recording) -> None:
+        own = dict(np.load(labels / f"{recording.key}.npz"))
+        np.save(folder / f"{recording.key}.npy", _cut(recording.path, own))
+
+    cores.each(save, recordings)
 
 
 def _rate_strength(clips: list[Crops]) -> None:
@@ -132,13 +132,12 @@ def _rate_strength(clips: list[Crops]) -> None:
             clip.strength, clip.resting = strength, resting
 
 
-def load(recordings: list[Recording], cache: Path) -> list[Crops]:
+def load(recordings: list[Recording], folder: Path) -> list[Crops]:
     """A person's two portraits become one clip, from rest to a smile."""
-    files = cores.each(lambda recording: _cached(recording, cache), recordings)
     takes: dict[object, list[tuple[Recording, np.ndarray]]] = defaultdict(list)
-    for recording, file in zip(recordings, files, strict=True):
+    for recording in recordings:
         key = recording.person if recording.collection == "portraits" else recording
-        takes[key].append((recording, np.load(file)))
+        takes[key].append((recording, np.load(folder / f"{recording.key}.npy")))
     clips = [Crops(own[0][0], np.concatenate([f for _, f in own])) for own in takes.values()]
     clips = [clip for clip in clips if len(clip.frames)]
     for clip in clips:

@@ -111,7 +111,7 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     is_in_talk = setting == "talk" and act is not commands.long_blink
     # Played once on a copy, to learn when the face must be calm.
     haste = rng.choice([0.1, 0.8], p=(0.7, 0.3))  # the chance that the next follows at once
-    seed, starts, start = rng.integers(2**32), [], rng.uniform(0.2, 3)
+    seed, starts, start = int(rng.integers(2**32)), list[float](), rng.uniform(0.2, 3)
     size, kept = IN_TALK if is_in_talk else 1.0, np.full(len(t), float(setting == "pauses"))
     while start < t[-1] - 1:
         end = act(np.random.default_rng([seed, len(starts)]), trace.copy(), start, size).end

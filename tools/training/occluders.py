@@ -68,6 +68,33 @@ def page(rng: Generator, faces: np.ndarray) -> np.ndarray:
     return np.asarray((paper + 10.0) * rng.uniform(0.004, 0.012), np.float32)
 
 
+def beast(rng: Generator) -> np.ndarray:
+    """A cat or a dog, which the detector and the mesh both take for a face."""
+    x, y = abs(X - rng.normal(47.5, 1.5)), Y + 1.5 * clouds(rng, 4)
+    eye_x, eye_y, nose_y = rng.normal((18, 28, 53), (2, 2, 5))
+    # Hairs and stripes run outwards from the nose.
+    way, far = np.arctan2(y - 45, X - 47.5), np.hypot(x, y - 45)
+    rays = ((way + np.pi) * 15 + clouds(rng, 9)).astype("f4"), (far * rng.uniform(0.05, 0.3))
+    hairs = cv2.remap(clouds(rng, PATCH), rays[0], rays[1].astype("f4"), cv2.INTER_LINEAR)
+    patches = np.tanh(clouds(rng, int(rng.integers(3, 8))) * rng.uniform(0.5, 5))
+    patches += patches[:, ::-1] * rng.random()
+    fur = 0.25 * rng.random() ** 2 * hairs + rng.uniform(0, 0.5) ** 1.5 * 2 * patches
+    fur += 0.25 * rng.random() ** 3 * np.sin(way * rng.uniform(8, 20) + clouds(rng, 6)) * (far > 15)
+    fur += rng.normal(0.2, 0.3) * np.exp(-((x / 16) ** 2) - ((y - nose_y - 8) / 12) ** 2)
+    radius = rng.uniform(4, 8.5)
+    slant = y - eye_y + (x - eye_x) * rng.uniform(-0.1, 0.4)
+    eye = np.hypot(x - eye_x, slant * rng.uniform(1, 1.8)) / radius
+    pupil = np.hypot((x - eye_x) * rng.uniform(1, 3.5), y - eye_y) < radius * rng.uniform(0.45, 0.8)
+    fur -= rng.uniform(0, 0.8) * np.exp(-((eye / 1.6) ** 2))
+    fur = np.where(eye < 1.15, rng.uniform(-2, -0.4), fur)
+    fur = np.where(eye < 0.9, np.where(pupil, -2.2, rng.uniform(-1.8, 0.1)), fur)
+    width = rng.uniform(4, 12)
+    nose = (abs(y - nose_y) < 0.6 * width) & (x < 0.6 * width - 0.7 * (y - nose_y))
+    lips = abs(y - nose_y - 0.6 * width - rng.uniform(3, 9) - 3 * np.sin(x / 5)) < 1
+    fur += nose * rng.uniform(-2, -0.1) - lips * (x < rng.uniform(6, 20)) * rng.uniform(0, 1)
+    return np.asarray(cv2.GaussianBlur(np.exp(fur).astype("f4"), (0, 0), rng.uniform(0.5, 1.5)))
+
+
 def smeared(rng: Generator, occluder: np.ndarray) -> np.ndarray:
     """As it moves during the exposure."""
     length = int(rng.integers(3, 14))

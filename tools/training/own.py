@@ -1,4 +1,4 @@
-"""Tune a model's classifier on your own labelled clips: python -m tools.training.own CLIPS OUT
+"""Tune a model's classifiers on your own labelled clips: python -m tools.training.own CLIPS OUT
 
 CLIPS holds a folder called neutral, and one for each expression that you recorded.
 """
@@ -21,14 +21,18 @@ from torch import Tensor
 from mien.errors import MienError
 from mien.events import CLASSES, NEUTRAL
 from mien.face.observation import Observation
+from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
 from mien.package import runtime
 from mien.recognise.expressions.classifier import Classifier, evidence, read_parameters
-from mien.recognise.expressions.recogniser import look_of
+from mien.recognise.expressions.stage import look_of
+from mien.recognise.model import PARTS, Model
+from mien.sensor import Sensor
 from mien.source.frame import Frame
-from mien.tuning import ExpressionSettings
+from mien.tuning import ExpressionSettings, Tuning
 from tools.belief.model import Potentials
-from tools.replays import read
-from tools.runs import Pipeline, Seen, judge
+from tools.replays import observed, read
+from tools.runs import run_of
 from tools.training import classifier_fit, save
 from tools.training.classifier_fit import Examples
 from tools.training.classifier_net import BeliefNet, Projection
@@ -41,6 +45,7 @@ SEED = 1
 STEPS = 300
 HELD_OUT = 4
 LOYALTY = 1.0  # the cost of leaving the starting model, which knows the other expressions
+ANY_FACE = FaceSettings(live_only=False)
 MAX_CLIPS, MAX_FRAMES = 2000, 200_000  # in all
 
 
@@ -71,33 +76,30 @@ def _entries(folder: Path) -> list[Path]:
 
 
 class Watched(NamedTuple):
+    path: Path
     label: int
-    seen: Seen
-    mirrored: Seen
+    takes: list[list[Observation]]  # the readings of the clip, and of its mirror image
 
 
-def watch(clips: list[tuple[Path, int]], model: Path | None) -> list[Watched]:
-    pipeline, watched, room = Pipeline(model, live_only=False), [], MAX_FRAMES
+def watch(clips: list[tuple[Path, int]], model: Model) -> list[Watched]:
+    scene, watched, room = Scene(ANY_FACE, model.encoder), [], MAX_FRAMES
     for path, label in clips:
-        seen = pipeline.observe(itertools.islice(read(path), room + 1))
-        room -= len(seen)
+        count = sum(1 for _ in itertools.islice(read(path), room + 1))
+        room -= count
         if room < 0:
             raise MienError(f"{path}: the clips pass {MAX_FRAMES} frames here; give fewer")
-        if not _in_sight(seen):
+        mirrored = (Frame(cv2.flip(image, 1), t) for image, t in read(path))
+        takes = [[s for s in observed(scene, own) if s.reading] for own in (read(path), mirrored)]
+        if not takes[0]:
             raise MienError(f"{path}: no face found; take this clip out")
-        mirrored = pipeline.observe(Frame(cv2.flip(image, 1), t) for image, t in read(path))
-        watched.append(Watched(label, seen, mirrored))
-        log.info("%s: %d frames of %s", path, len(seen), CLASSES[label])
+        watched.append(Watched(path, label, takes))
+        log.info("%s: %d frames of %s", path, count, CLASSES[label])
     return watched
 
 
-def _in_sight(seen: Seen) -> list[Observation]:
-    return [observation for _, observation in seen if observation and not all(observation.hidden)]
-
-
-def _columns(seen: list[Observation], label: int) -> list[np.ndarray]:
-    """Evidence, visibility and Targets for each frame. The first frame is the rest."""
-    look = np.array([look_of(observation) for observation in seen])
+def _columns(seen: list[Observation], label: int, stage: Classifier) -> list[np.ndarray]:
+    """Evidence, visibility and Targets for each reading. The first is the rest."""
+    look = np.array([look_of(own, stage.read(own.reading)) for own in seen if own.reading])
     visible = 1 - np.array([observation.hidden for observation in seen], np.float32)
     change = (look - look[0]) * visible[0, :, None]
     moves = (change[..., :FEATURES] * visible[..., None]).reshape(len(seen), -1)
@@ -109,16 +111,15 @@ def _columns(seen: list[Observation], label: int) -> list[np.ndarray]:
     return [inputs, visible, np.full(len(seen), min(label, NEUTRAL - 1)), *map(np.array, weights)]
 
 
-def gather(watched: list[Watched]) -> Examples:
-    takes = [(_in_sight(seen), label) for label, *both in watched for seen in both]
-    parts = [_columns(seen, label) for seen, label in takes if seen]
+def gather(watched: list[Watched], stage: Classifier) -> Examples:
+    parts = [_columns(take, clip.label, stage) for clip in watched for take in clip.takes if take]
     inputs, visible, *wanted = (
         torch.from_numpy(np.concatenate(c)) for c in zip(*parts, strict=True)
     )
     return Examples(inputs, visible, Targets(*wanted), np.zeros(len(inputs), int))
 
 
-def held_out_score(watched: list[Watched], model: Path | None) -> str:
+def held_out_score(watched: list[Watched], start: Path | None) -> str:
     """From a trial that leaves out the second clip of each label, and every fourth after it."""
     by_label = [[clip for clip in watched if clip.label == label] for label in range(len(CLASSES))]
     scored = [clip for own in by_label for clip in own[1::HELD_OUT]]
@@ -126,21 +127,20 @@ def held_out_score(watched: list[Watched], model: Path | None) -> str:
     if not scored:
         return "no held-out score: that needs two clips or more in a folder"
 
-    def right(classifier: Classifier) -> int:
-        names = [judge(clip.seen, ExpressionSettings(), classifier).name for clip in scored]
-        labels = [CLASSES[clip.label] for clip in scored]
-        return sum((name or "neutral") == label for name, label in zip(names, labels, strict=True))
+    def right(model: Path | None) -> int:
+        sensor = Sensor(Tuning(ANY_FACE, ExpressionSettings(model=model)))
+        names = [run_of(sensor, read(clip.path)).name or "neutral" for clip in scored]
+        return sum(name == CLASSES[clip.label] for name, clip in zip(names, scored, strict=True))
 
-    with tempfile.TemporaryDirectory() as trial:
-        save.save_classifier(*tune(gather(taught), model), Path(trial))
-        before, after = right(Classifier(model)), right(Classifier(Path(trial)))
+    with tempfile.TemporaryDirectory() as folder:
+        retrain(taught, start, trial := Path(folder, "trial"))
+        before, after = right(start), right(trial)
     return f"held-out clips named rightly: {before} of {len(scored)} before, {after} after"
 
 
-def tune(examples: Examples, model: Path | None) -> tuple[Projection, BeliefNet]:
+def tune(examples: Examples, stored: dict[str, np.ndarray]) -> tuple[Projection, BeliefNet]:
     torch.manual_seed(SEED)
-    stored = read_parameters(model)
-    projection = Projection(examples.scale(), stored["hidden_weight"].shape[-1])
+    projection = Projection(examples.scale())
     belief = BeliefNet(Potentials.among(stored))
     projection.restore(stored)
     parameters = [*projection.parameters(), *belief.parameters()]
@@ -157,6 +157,17 @@ def tune(examples: Examples, model: Path | None) -> tuple[Projection, BeliefNet]
     return projection, belief
 
 
+def retrain(watched: list[Watched], start: Path | None, out: Path) -> None:
+    model = Model(start)
+    assert model.second
+    with save.whole_model(out) as draft:
+        for name in PARTS:
+            shutil.copyfile(runtime.model_file(start, name), draft / name)
+        for prefix, stage in (("", model.first), (runtime.SECOND, model.second)):
+            stored = read_parameters(runtime.model_file(start, prefix + runtime.PARAMETERS))
+            save.save_classifier(*tune(gather(watched, stage), stored), draft, prefix)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m tools.training.own", description=__doc__)
     parser.add_argument("clips", type=Path, metavar="CLIPS")
@@ -168,12 +179,11 @@ def main() -> None:
     try:
         if args.out.exists():
             raise MienError(f"{args.out}: already there; name a new folder")
-        watched = watch(labelled_clips(args.clips), args.start)
+        if not (model := Model(args.start)).second:
+            raise MienError(f"{args.start}: an earlier release wrote it; leave --start out")
+        watched = watch(labelled_clips(args.clips), model)
         print(held_out_score(watched, args.start))
-        tuned = tune(gather(watched), args.start)
-        args.out.mkdir(parents=True)
-        shutil.copy(runtime.model_file(args.start, runtime.ENCODER), args.out)
-        save.save_classifier(*tuned, args.out)
+        retrain(watched, args.start, args.out)
     except (MienError, OSError) as error:
         raise SystemExit(f"mien: {error}") from error
     log.info("try it with: mien replay CLIP --model %s", args.out)

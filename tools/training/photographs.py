@@ -22,20 +22,27 @@ FACING = Pose(0.0, 0.0, 0.0)
 DARK_GLASSES = 0.3  # the eyes' brightness, as a share of the cheeks'
 
 
-def load(data: Path, cache: Path) -> np.ndarray:
+def cut(data: Path, labels: Path, folder: Path) -> None:
+    stored = dict(np.load(labels / "faces.npz"))
+    rows = {number: row for row, number in enumerate(stored["frames"].tolist())}
+    found = np.zeros(len(rows), CROP)
+    found["frame"] = stored["frames"]
+    for photograph, grey in corpus.photographs(data):
+        if (row := rows.get(photograph.number)) is not None:
+            crops.fill(found[row], grey, stored["meshes"][row], stored["blendshapes"][row])
+    np.save(folder / "faces.npy", found)
+    chosen = set(for_training(found[are_plain(found)])["frame"][:TURNED_PEOPLE].tolist())
+    jobs = [
+        (found[row := rows[photograph.number]], grey, stored["meshes"][row])
+        for photograph, grey in corpus.photographs(data)
+        if photograph.number in chosen
+    ]
+    np.save(folder / "turned.npy", np.stack(cores.each(lambda job: _turn(*job), jobs)))
+
+
+def load(folder: Path) -> np.ndarray:
     """A CROP of each photograph in which the teacher found a face. `frame` is its number."""
-    file = cache / "crops/faces.npy"
-    if not file.exists():
-        labels = dict(np.load(cache / "labels/faces.npz"))
-        rows = {number: row for row, number in enumerate(labels["frames"].tolist())}
-        found = np.zeros(len(rows), CROP)
-        found["frame"] = labels["frames"]
-        for photograph, grey in corpus.photographs(data):
-            if (row := rows.get(photograph.number)) is not None:
-                crops.fill(found[row], grey, labels["meshes"][row], labels["blendshapes"][row])
-        file.parent.mkdir(exist_ok=True)
-        np.save(file, found)
-    return np.asarray(np.load(file))
+    return np.asarray(np.load(folder / "faces.npy"))
 
 
 def for_training(found: np.ndarray) -> np.ndarray:
@@ -82,20 +89,9 @@ def _turn(crop: np.void, grey: np.ndarray, mesh: np.ndarray) -> np.ndarray:
     return turned
 
 
-def turned(data: Path, cache: Path, found: np.ndarray) -> np.ndarray:
+def turned(folder: Path) -> np.ndarray:
     """(people, TURNS) of CROP, each row beginning with the photograph as it is."""
-    file = cache / "crops/turned.npy"
-    if not file.exists():
-        chosen = {int(crop["frame"]): crop for crop in found[are_plain(found)][:TURNED_PEOPLE]}
-        labels = np.load(cache / "labels/faces.npz")
-        meshes = dict(zip(labels["frames"].tolist(), labels["meshes"], strict=True))
-        jobs = [
-            (chosen[photograph.number], grey, meshes[photograph.number])
-            for photograph, grey in corpus.photographs(data)
-            if photograph.number in chosen
-        ]
-        np.save(file, np.stack(cores.each(lambda job: _turn(*job), jobs)))
-    return np.asarray(np.load(file))
+    return np.asarray(np.load(folder / "turned.npy"))
 
 
 def as_clips(rows: np.ndarray, collection: str) -> list[Crops]:

@@ -1,7 +1,7 @@
 """Which face gets a place: a lost one's, a free one, or that of a face with less claim to it.
 
-A place's number names a visit and not a person. Nothing is kept that could recognise anyone: a
-face that comes back into sight is matched to its visit by where it is and how large.
+A place's number names a visit and not a person. A face that comes back into sight is matched to
+its visit by where it is and how large, and nothing of it is kept once the visit has ended.
 """
 
 from __future__ import annotations
@@ -93,11 +93,11 @@ class Places:
     def _seat(self, track: Track, grey: np.ndarray, t: float) -> None:
         box, age, is_live = track.box, t - track.born, track.state is State.WAITING
         lost = min(self.lost(), key=lambda own: own.box.distance(box), default=None)
-        if lost and lost.box.resembles(box):
-            # A sleeper need not prove life again, but a poster behind a passer-by must.
-            is_back = track.state is State.CANDIDATE and track.born >= lost.since
-            if is_live or (is_back and not lost.was_passing):
-                lost.resume(track)
+        reach = WITHIN_REACH if lost and lost.is_asleep else SAME_FACE  # a sleeper turns over
+        is_back = lost and track.born >= lost.since and lost.box.resembles(box, reach)
+        is_there = lost and lost.box.resembles(box)
+        if lost and ((is_there and is_live) or (is_back and lost.is_continued_by(track))):
+            lost.resume(track)
             return
         if not is_live or self._yields_to_larger(track, t):
             return

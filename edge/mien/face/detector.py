@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,10 +25,11 @@ class Window(NamedTuple):
     x: float  # of the centre
     y: float
     side: float
+    roll: float = 0.0  # radians clockwise. Faces are found within about 45 degrees of it
 
 
-def surroundings(box: Box) -> Window:
-    return Window(box.centre.real, box.centre.imag, SURROUNDINGS * box.width)
+def surroundings(box: Box, roll: float) -> Window:
+    return Window(box.centre.real, box.centre.imag, SURROUNDINGS * box.width, roll)
 
 
 class Detection(NamedTuple):
@@ -56,7 +58,9 @@ class Detector:
         """The faces in `window`, likeliest first."""
         middle = (SIDE - 1) / 2
         to_frame = similarity(
-            window.side / SIDE, complex(middle, middle), complex(window.x, window.y)
+            cmath.rect(window.side / SIDE, window.roll),
+            complex(middle, middle),
+            complex(window.x, window.y),
         )
         offsets, logits = self._network.run(grey, to_frame)
         hits = np.flatnonzero(logits > MIN_LOGIT)

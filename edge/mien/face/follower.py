@@ -18,6 +18,7 @@ from mien.face.box import Box
 from mien.face.detector import Detector, surroundings
 from mien.face.encoder import Encoder
 from mien.face.mesh import Mesh
+from mien.face.network import cut
 from mien.face.observation import Observation
 from mien.face.reading import Reading
 from mien.face.settings import FaceSettings
@@ -45,6 +46,8 @@ class Networks(NamedTuple):
 
 class Follower:
     step: Step
+    reading: Reading
+    _read_at: float
 
     def __init__(
         self,
@@ -56,7 +59,7 @@ class Follower:
     ) -> None:
         self.tracker = Tracker(settings.pyramid_levels, settings.simd)
         self._encoder, self._mesh, self._detector = networks
-        self._t = self._meshed_at = self._read_at = t
+        self._t = self._meshed_at = t
         self._place(grey, placement)
         self._settle(grey)
         self._restart(grey)
@@ -66,14 +69,23 @@ class Follower:
         return self.reading.face >= FACE
 
     @property
+    def looks_clear(self) -> bool:
+        return self.is_sure and max(self.reading.coverage) < 0.5
+
+    @property
+    def shown(self) -> float:
+        """How many regions of a face the encoder sees."""
+        return self.reading.face * (len(self.reading.coverage) - sum(self.reading.coverage))
+
+    @property
     def has_jumped(self) -> bool:
         return self._t - self._jumped_at < CUT_TIME
 
     def update(self, grey: np.ndarray, t: float, economy: bool) -> Signal:
         self._t = t
         if self.step.advance(grey, t, economy):
-            was_clear, self._read_at = self._looks_clear(), t
-            self.reading = self._encoder.read(self.tracker.patch)
+            was_clear = self.looks_clear
+            self._read()
             # A bare wall can pass for a change of light with the tracker, but not with the encoder.
             if self.step.schedule.jumped or (was_clear and not self.is_sure):
                 self._jumped_at = t
@@ -81,13 +93,16 @@ class Follower:
                 return Signal.NO_FACE
             rotation = self.reading.rotation(self.tracker.placement) if self.is_sure else None
             self.step.absorb(rotation, self.reading.coverage)
-            if self.has_jumped and self._looks_clear():
+            if self.has_jumped and self.looks_clear:
                 self._restart(grey)
                 return Signal.CUT
-        if self.step.visibility.covered:
-            return Signal.COVER
-        self._clear_at = t
-        return Signal.CLEAR
+        if not self.step.visibility.covered:
+            self._clear_at = t
+        return Signal.SEEN
+
+    def peek(self, grey: np.ndarray) -> Reading:
+        """Read the patch where it lies, without following."""
+        return self._encoder.read(cut(grey, self.tracker.placement, geometry.PATCH))
 
     def observe(self, face: int, cuts: int) -> Observation:
         tracker, step = self.tracker, self.step
@@ -127,7 +142,7 @@ class Follower:
             return not in_doubt or self._look_again(grey)
         self._sure_at = t
         # The encoder alone might hold a piece of a face, or of the wall, as a covered one for ever.
-        if jumped and not self._looks_clear():
+        if jumped and not self.looks_clear:
             return self._look_again(grey)
         if t - self._clear_at > COVER_TIME and t - self._meshed_at > COVER_TIME / 4:
             return (
@@ -135,34 +150,37 @@ class Follower:
             )
         return True
 
-    def _looks_clear(self) -> bool:
-        return self.is_sure and max(self.reading.coverage) < 0.5
-
     def _look_again(self, grey: np.ndarray) -> bool:
         """The mesh takes a piece of a face for a whole one, so another network must agree."""
         here, box = self.tracker.placement, Box.of(self.tracker.placement)
-        found = (own.placement for own in self._detector.detect(grey, surroundings(box)))
+        found = (
+            own.placement
+            for own in self._detector.detect(grey, surroundings(box, geometry.roll(here)))
+        )
         start = next((own for own in found if Box.of(own).distance(box) < NEARBY), here)
         return self._ask_mesh(grey, start) and (self.is_sure or start is not here)
 
     def _ask_mesh(self, grey: np.ndarray, start: np.ndarray) -> bool:
         """Whether the mesh finds a face. The patch moves there if more of a face shows there."""
         self._meshed_at = self._t
-        here, reading = self.tracker.placement.copy(), self.reading
+        here, reading, shown = self.tracker.placement.copy(), self.reading, self.shown
         fit = self._mesh.measure(grey, start)
         if fit.score < FACE:
             return False
         self._sure_at = self._clear_at = self._t
         self._place(grey, fit.placement)
         self._settle(grey)
-        if _shown(self.reading) < _shown(reading):  # an occluder bends the whole mesh
+        if self.shown < shown:  # an occluder bends the whole mesh
             self.tracker.place(grey, here)
             self.reading = reading
         return True
 
     def _place(self, grey: np.ndarray, placement: np.ndarray) -> None:
         self.tracker.place(grey, placement)
-        self.reading = self._encoder.read(self.tracker.patch)
+        self._read()
+
+    def _read(self) -> None:
+        self.reading, self._read_at = self._encoder.read(self.tracker.patch), self._t
 
     def _settle(self, grey: np.ndarray) -> None:
         for _ in range(SETTLING_STEPS):
@@ -170,7 +188,3 @@ class Follower:
                 return
             correction = self.reading.correction(0.9)
             self._place(grey, geometry.compose(self.tracker.placement, correction))
-
-
-def _shown(reading: Reading) -> float:
-    return reading.face * (len(reading.coverage) - sum(reading.coverage))

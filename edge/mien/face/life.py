@@ -25,23 +25,22 @@ from mien.face.tracker import Tracker
 
 # Patch pixels that the head, or a block of the face, must move. Noise raises the first.
 SHIFT = 0.2
-EXPLAINED = 0.47  # share of a block's change that must be motion; of noise, a fifth is
+EXPLAINED = 0.43  # share of a block's change that must be motion; of noise, a fifth is
+GROWTH = 1.2  # by which a block that has bent a little must go on bending
+BLURRED = 0.985  # sharpness that motion leaves; a stream that is catching up only adds to it
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
-ANOTHER_VIEW, PART = 0.3, 0.08  # shares of the tracker's outliers
-DARK_NOISE = 20.0  # squared change between checks that doubles the second share
+ANOTHER_VIEW = 0.3  # share of the tracker's outliers; a quarter of it is a part of another view
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
 SAME_COVER = 0.2  # of a region. A mask goes with its face, and a passer-by's coat does not
 # Signs of life add up to proof. One on a covered face counts for less, since the cover may have
 # made it, and each check without a sign takes some away.
 PROOF, COVERED_SIGN, NO_SIGN = 1.4, 0.45, 0.2
-TOO_FAR = 1.0  # patch pixels; a view that so large a move has spoilt takes none away
 VIEW_AGE = 1.0  # seconds for which a view is kept; a sunbeam's edge creeps too slowly to count
 
 MARGIN = 16  # patch pixels round the view
 BLOCK = 16  # patch pixels a side
 _HOME = np.array([[1.0, 0, MARGIN], [0, 1, MARGIN]])
 _INNER = np.s_[8:88, 16:80]  # of the patch
-_PARTS = [1 + geometry.REGIONS.index(name) for name in ("left_eye", "right_eye", "nose")]
 
 
 class Verdict(Enum):
@@ -58,18 +57,21 @@ class LifeWatch:
     ) -> None:
         self._probe, self._encoder, self._tracker = probe, encoder, tracker
         self._remember(grey, t)
-        self._signs, self._shape_change = 0.0, ShapeChange(self._brightness, _contrast(self._view))
+        self._signs, self._shape_change = 0.0, ShapeChange()
 
-    def check(self, grey: np.ndarray, t: float, caution: float, reading: Reading) -> Signal | None:
+    def check(
+        self, grey: np.ndarray, t: float, caution: float, reading: Reading | None
+    ) -> Signal | None:
         """LIFE once there are enough signs, None if all is as it was, and else CHANGE.
 
-        `caution` multiplies the motion that is needed. `reading` is the follower's latest.
+        `caution` multiplies the motion that is needed. `reading` is this frame's, if it has one.
         """
         view, brightness = self._look(grey)
-        if self._shape_change.is_shown(reading, brightness, _contrast(view)):
+        if reading and self._shape_change.is_shown(reading):
             return Signal.LIFE
         verdict = self._judge(grey, view, brightness, caution)
-        is_outrun = verdict is Verdict.SPOILT and math.hypot(*self._probe.step[0, [0, 3]]) > TOO_FAR
+        # A view that a move of a whole pixel has spoilt takes no sign away.
+        is_outrun = verdict is Verdict.SPOILT and math.hypot(*self._probe.step[0, [0, 3]]) > 1
         if verdict is Verdict.SIGN:
             if weight := self._weigh_sign(grey):
                 self._signs += weight
@@ -89,6 +91,7 @@ class LifeWatch:
         self._view, self._brightness = self._look(grey)
         self._face = self._last_face = _inner(self._view).astype(np.float32)
         self._sharpness, self._flicker = _sharpness(self._face), 0.0
+        self._bent: np.ndarray | None = None
         self._background = Background(grey, Box.of(self._placement))
 
     def _look(self, grey: np.ndarray) -> tuple[np.ndarray, float]:
@@ -120,16 +123,13 @@ class LifeWatch:
             stayed = _means(change) > 2 * _means((_inner(view) - self._face) ** 2)
             if stayed.mean() < STAYED:
                 return Verdict.SIGN
-        left, right, nose = probe.outliers[_PARTS]
-        # Eyes are dark, so noise shows most in them.
-        has_blinked = min(left, right) > PART * caution * (1 + flicker / DARK_NOISE) + 3 * nose
-        if has_blinked or self._bends(face, view, caution):
+        if self._bends(face, view, caution):
             # Whatever passes in front of a picture, its shadow too, must come from beside it.
             motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
             is_calm = self._background.is_calm(grey, motion, is_shaken)
             return Verdict.SIGN if is_calm else Verdict.SPOILT
         # A change that was neither motion nor noise, such as a hand's coming, would mask the rest.
-        is_spoilt = probe.outliers[0] > PART and change.mean() > 3 * flicker
+        is_spoilt = probe.outliers[0] > ANOTHER_VIEW / 4 and change.mean() > 3 * flicker
         return Verdict.SPOILT if is_spoilt else Verdict.SAME
 
     def _moved(self) -> np.ndarray:
@@ -159,21 +159,23 @@ class LifeWatch:
         xx, xy, yy, xc, yc, cc = map(_means, products)
         xx, yy = xx + 0.1, yy + 0.1
         explained = (yy * xc * xc - 2 * xy * xc * yc + xx * yc * yc) / (xx * yy - xy * xy)
-        is_far = explained > (SHIFT * caution) ** 2 * (xx + yy + 9)  # smooth skin must move further
+        pixels = np.sqrt(np.maximum(explained, 0) / (xx + yy + 9))  # smooth skin must move further
         # Noise comes from one frame to the next, where an expression builds up. Heavy noise is
         # blotchy once it is compressed, and blotches can look like motion.
         noise = min(self._flicker, _median(cc - explained))
         is_clear = explained > np.maximum(EXPLAINED * cc, 2 * caution * noise * (1 + noise / 8))
-        return bool((is_far & is_clear).any())
+        is_bent, before = is_clear & (pixels > SHIFT * caution), self._bent
+        if not is_bent.any():
+            return False
+        self._bent = np.where(is_bent, pixels, np.inf if before is None else before)
+        # A starved stream redraws a block here and a block there. A move goes on in one place.
+        is_blurred = caution == 1 and _median(_sharpness(face) / self._sharpness) < BLURRED
+        goes_on = before is None or is_blurred or pixels > np.minimum(GROWTH * before, caution / 2)
+        return bool((is_bent & goes_on).any())
 
 
 def _inner(view: np.ndarray) -> np.ndarray:
     return view[MARGIN:, MARGIN:][_INNER]
-
-
-def _contrast(view: np.ndarray) -> float:
-    """Of the brows and eyes."""
-    return cv2.meanStdDev(_inner(view)[: 2 * BLOCK])[1].item() + 1
 
 
 def _means(plane: np.ndarray) -> np.ndarray:

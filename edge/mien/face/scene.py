@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
+from mien.face import geometry
 from mien.face.association import Places
 from mien.face.box import SAME_FACE, Box, counts_at
-from mien.face.detector import Detector
+from mien.face.detector import Detector, surroundings
 from mien.face.encoder import Encoder
 from mien.face.follower import Follower, Networks
 from mien.face.life import LifeWatch
@@ -46,22 +47,33 @@ class Scene:
         """Take other settings from the next frame on, apart from `asset_folder`."""
         if settings != self._places.settings:
             self._places.settings, self._places.others = settings, []
-            self._search = None
+            self._search, self._is_settled = None, False
 
     def reset(self) -> None:
         """Forget every face. The next frame is searched as a source's first."""
         self._places.held, self._places.others = [], []
         self._detections: list[np.ndarray] = []
-        self._search = None
+        self._search, self._is_settled = None, False
         self._shape: tuple[int, ...] = ()
 
-    def update(self, grey: np.ndarray, t: float) -> list[Observation]:
-        """One observation for each face that has a place, the main face first."""
+    def update(self, grey: np.ndarray, t: float) -> list[Observation] | None:
+        """One observation for each face that has a place, the main face first.
+
+        None if there are such faces, and a glance shows that none of them has changed.
+        """
         places = self._places
+        if self._is_settled:
+            for track in places.held:
+                if not track.is_unchanged(grey, t):
+                    break
+            else:
+                return None
         if grey.shape != self._shape:
             self._change_shape(grey.shape)
+        grey = grey if grey.strides[1] == 1 else np.ascontiguousarray(grey)
         for track in places.held + places.others:
-            track.update(grey, t, self.economy)
+            if stranger := track.update(grey, t, self.economy):
+                self._add(stranger, grey, t)
         if self._search is None:
             self._search = Search(grey, t, lambda at: counts_at(at, grey.shape, places.settings))
             self._find(self._search, grey, t, OPENING_TURNS)
@@ -72,12 +84,19 @@ class Scene:
             is_hurried = t - lost_at < HURRY and not self.economy
             self._find(self._search, grey, t, HURRIED_TURNS if is_hurried else 1)
         places.assign(grey, t)
+        self._is_settled = bool(places.held) and not places.others and not self._detections
         return [track.observation for track in places.held]
+
+    def note_sleep(self, face: int, is_asleep: bool) -> None:
+        """A sleeper who goes out of sight is waited for longer, and need not move to be found."""
+        self._track(face).is_asleep = is_asleep
 
     def outlines(self, face: int) -> dict[str, np.ndarray]:
         """Each region's tracked outline, in frame pixels."""
-        track = next(track for track in self._places.held if track.observation.face == face)
-        return track.follower.tracker.outlines()
+        return self._track(face).follower.tracker.outlines()
+
+    def _track(self, face: int) -> Track:
+        return next(track for track in self._places.held if track.observation.face == face)
 
     def _change_shape(self, shape: tuple[int, ...]) -> None:
         """As when a phone is turned: no position holds, but the face may be the same one."""
@@ -96,7 +115,7 @@ class Scene:
                 search.note_false_alarm()
 
     def _detect(self, search: Search, grey: np.ndarray, t: float) -> None:
-        lost = [track.box for track in self._places.lost()]
+        lost = [surroundings(track.box, track.roll) for track in self._places.lost()]
         # A followed face keeps the picture moving, so company is looked for at leisure.
         at_leisure = self.economy or bool(self._places.held and not lost)
         window = search.next_window(grey, t, lost, at_leisure)
@@ -113,14 +132,31 @@ class Scene:
         if fit.score < SURE or not self._is_wanted(Box.of(fit.placement)):
             return False
         follower = Follower(self._networks, places.settings, grey, t, fit.placement)
-        watch = None
+        if not follower.looks_clear:
+            follower = self._overturned(follower, grey, t) or follower
+        if follower.is_sure:
+            self._add(follower, grey, t)
+        return follower.is_sure
+
+    def _overturned(self, follower: Follower, grey: np.ndarray, t: float) -> Follower | None:
+        """The forehead of a face that is upside down passes for a covered chin."""
+        here = follower.tracker.placement
+        window = surroundings(Box.of(here), geometry.roll(here) + math.pi)
+        for found in self._networks.detector.detect(grey, window)[:1]:
+            fit = self._networks.mesh.measure(grey, found.placement)
+            if fit.score >= SURE and Box.of(fit.placement).resembles(Box.of(here), 1.0):
+                other = Follower(self._networks, self._places.settings, grey, t, fit.placement)
+                return other if other.shown > follower.shown else None
+        return None
+
+    def _add(self, follower: Follower, grey: np.ndarray, t: float) -> None:
+        places, watch = self._places, None
         if places.settings.live_only:
             watch = LifeWatch(self._probe, self._networks.encoder, follower.tracker, grey, t)
         if len(places.others) >= MAX_OTHERS:
             oldest = min(places.others, key=lambda own: (own.state is not State.STILL, own.born))
             oldest.transition(Signal.DROP)
         places.others.append(Track(follower, watch, t))
-        return True
 
     def _is_wanted(self, box: Box, slack: float = 1.0) -> bool:
         """`slack` allows for a rough width."""

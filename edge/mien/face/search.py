@@ -13,7 +13,7 @@ import numpy as np
 
 from mien.face import change
 from mien.face.box import Box
-from mien.face.detector import Window, surroundings
+from mien.face.detector import Window
 
 FINEST_SIDE = 320  # pixels; the detector is sure of a 60 px face in a window of this size
 MAX_LEVEL_RATIO = 2.2  # from one size of window to the next
@@ -22,6 +22,7 @@ GATE_PERIOD = 0.06  # seconds
 PATROL_PERIOD = 10.0  # seconds between looks at a still picture, in case a face was missed
 HEAD_START = 0.1  # seconds of waiting credited to every window, which puts large ones first
 PACE = 0.15  # seconds between looks at one window, and without change before it has settled
+ROLLS = (0, 0, 0, math.pi / 2, 0, -math.pi / 2)  # of a window, look after look
 # Looks in store, and a second: for any motion, and kept for where motion has stopped.
 MOVING, SETTLED = (10.0, 1.0), (8.0, 0.3)
 
@@ -48,7 +49,7 @@ def _centres(length: int, side: float) -> list[float]:
 
 def _keepers(windows: list[Window], cells: np.ndarray) -> np.ndarray:
     """(rows, columns, sizes): the index of the window of each size that best shows each cell."""
-    x, y, sides = np.array(windows).T
+    x, y, sides, _ = np.array(windows).T
     distances = abs(cells[..., None] - (x + 1j * y))
     return np.dstack([np.where(sides == s, distances, np.inf).argmin(axis=2) for s in set(sides)])
 
@@ -88,6 +89,7 @@ class Search:
         self._cell_changed_at = np.full(self._cells.shape, -np.inf)
         self._changed_at = [-math.inf] * len(self._windows)
         self._looked_at = self._changed_at.copy()
+        self._rolls = [0] * len(self._windows)
         self._moving, self._settled = Allowance(*MOVING), Allowance(*SETTLED)
         self._gated_at = self._last_look = t
         self._lost_look = -math.inf
@@ -101,7 +103,7 @@ class Search:
         self._lost_look = -math.inf
 
     def next_window(
-        self, grey: np.ndarray, t: float, lost: Sequence[Box] = (), at_leisure: bool = False
+        self, grey: np.ndarray, t: float, lost: Sequence[Window] = (), at_leisure: bool = False
     ) -> Window | None:
         """Where to look in this frame, if anywhere. `lost` is where faces were last seen."""
         pace = 1 + at_leisure
@@ -111,7 +113,7 @@ class Search:
             self._gate(grey, t)
         if lost and t - self._lost_look > PACE * pace:
             self._lost_look, self._turn = t, self._turn + 1
-            return surroundings(lost[self._turn % len(lost)])
+            return lost[self._turn % len(lost)]
         index = self._sweep.pop(0) if self._sweep else self._most_overdue(t)
         if index is None and t - self._last_look >= PATROL_PERIOD * pace:
             self._turn += 1
@@ -119,8 +121,11 @@ class Search:
         if index is None:
             return None
         self._waiting_since.pop(index, None)
-        self._looked_at[index] = self._last_look = t
-        return self._windows[index]
+        is_again, self._looked_at[index] = t - self._looked_at[index] < PATROL_PERIOD, t
+        self._last_look, window = t, self._windows[index]
+        # Someone may be lying down. So a window in which no face shows is tried on its sides too.
+        self._rolls[index] = self._rolls[index] + 1 if is_again else 0
+        return window._replace(roll=ROLLS[self._rolls[index] % len(ROLLS)])
 
     def note_false_alarm(self) -> None:
         """The mesh that turned a detection down cost as much as a look."""

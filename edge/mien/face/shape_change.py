@@ -1,38 +1,39 @@
-"""A sign of life for dim, noisy pictures, in which no comparison of pixels shows a slow smile."""
+"""A sign of life that needs no comparison of pixels, and so shows in dim and noisy pictures too."""
 
 from __future__ import annotations
 
 from collections import deque
 
+import cv2
 import numpy as np
 
+from mien.face.geometry import PATCH
+from mien.face.levels import LEVEL_REGIONS
 from mien.face.reading import Reading
 
-SMILE, GAP = 0.3, 0.06  # the least change: of the smile, and of the lips' gap in face widths
-# Of so many readings, the last few must each differ from each of the first few.
-MEMORY, LAST, FIRST = 24, 3, 2
+# The least change of each lid, each brow, the lips' gap and each side of the smile.
+CHANGES = np.array([0.4, 0.4, 0.022, 0.022, 0.06, 0.3, 0.3])
+MEMORY = 24  # readings, of which the last two must each differ from each of the first two
 CLEAR = 0.3  # the most of any region that may be covered
-SAME_LIGHT, SAME_FOCUS = 0.1, 0.15  # changes of brightness, and of the contrast round the eyes
+SAME_LIGHT = 0.12  # change of the patch's brightness and contrast
 
 
 class ShapeChange:
-    def __init__(self, brightness: float, contrast: float) -> None:
-        self._shapes: deque[tuple[float, float]] = deque(maxlen=MEMORY)
-        self._last: Reading | None = None
-        self._conditions = brightness, contrast
+    def __init__(self) -> None:
+        self._shapes: deque[np.ndarray] = deque(maxlen=MEMORY)
+        self._conditions, self._coverage = np.ones(2), np.zeros(1)
 
-    def is_shown(self, reading: Reading, brightness: float, contrast: float) -> bool:
-        """Whether the mouth has clearly changed, on a bare face in one light and focus."""
-        is_new, self._last = reading is not self._last, reading
-        light, focus = abs(np.log(np.divide((brightness, contrast), self._conditions)))
-        if light > SAME_LIGHT or focus > SAME_FOCUS or max(reading.coverage) > CLEAR:
+    def is_shown(self, reading: Reading) -> bool:
+        """Whether a lid, a brow or the mouth has clearly changed, in one light and one cover."""
+        face = np.frombuffer(reading.patch, np.uint8).reshape(PATCH, PATCH)[8:88, 16:80]
+        conditions, coverage = np.array(cv2.meanStdDev(face), float).ravel() + 1, np.array(reading.coverage)
+        is_same = abs(np.log(conditions / self._conditions)).max() < SAME_LIGHT
+        if not (is_same and abs(coverage - self._coverage).max() < CLEAR):
             self._shapes.clear()
-            self._conditions = brightness, contrast
-            return False
-        if not is_new:
-            return False
-        levels = reading.levels
-        smile = (levels.left_smile + levels.right_smile) / 2
-        self._shapes.append((smile / SMILE, levels.mouth_gap / GAP))
+            self._conditions, self._coverage = conditions, coverage
+        is_clear = coverage[LEVEL_REGIONS[: len(CHANGES)]] < CLEAR
+        self._shapes.append(reading.levels[: len(CHANGES)] / CHANGES * is_clear)
         shapes = np.array(self._shapes)
-        return bool(abs(shapes[-LAST:, None] - shapes[:FIRST]).min(axis=(0, 1)).max() > 1)
+        return bool(
+            abs(shapes[-2:, None] - shapes[:2]).min(axis=(0, 1))[is_clear].max(initial=0) > 1
+        )

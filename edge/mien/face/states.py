@@ -8,19 +8,17 @@ from enum import StrEnum, auto
 class State(StrEnum):
     # Without a place. These give no observation.
     CANDIDATE = auto()  # followed, and watched for a sign of life
-    STILL = auto()  # a picture, as far as anyone knows: only glanced at
+    STILL = auto()  # a picture, as far as anyone knows: only peeked at
     WAITING = auto()  # live
     # With a place, and a number.
     TRACKING = auto()
-    COVERED = auto()  # in part; the mesh checks now and then that it is still a face
     LOST = auto()  # out of sight, and waited for
     ENDED = auto()
 
 
 class Signal(StrEnum):
     # From the follower, on every frame.
-    CLEAR = auto()
-    COVER = auto()
+    SEEN = auto()
     CUT = auto()  # the picture jumped, and there is a face again: perhaps another
     NO_FACE = auto()
     # From the watch for life.
@@ -54,14 +52,6 @@ TRANSITIONS = {
         Signal.DROP: State.ENDED,
     },
     State.TRACKING: {
-        Signal.COVER: State.COVERED,
-        Signal.CUT: State.TRACKING,
-        Signal.NO_FACE: State.LOST,
-        Signal.DROP: State.ENDED,
-    },
-    State.COVERED: {
-        Signal.CLEAR: State.TRACKING,
-        Signal.CUT: State.TRACKING,
         Signal.NO_FACE: State.LOST,
         Signal.DROP: State.ENDED,
     },

@@ -57,6 +57,7 @@ class Tracker:
     change: (10,), the mean difference that the head's motion and the light leave between the
         last two patches, as a share of the brightness.
     inside: (9,), the share of each region that is in the frame.
+    core: the compiled tracker, for the compiled step.
     kernels: "c", "neon" or "avx2".
 
     >>> grey = np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)
@@ -70,7 +71,7 @@ class Tracker:
 
     def __init__(self, levels: int = 2, simd: bool = True) -> None:
         results = np.zeros(1, RESULTS)
-        self._core = Core(LAYOUT, FACE_WIDTH, results.view(np.uint8), levels, simd)
+        self.core = Core(LAYOUT, FACE_WIDTH, results.view(np.uint8), levels, simd)
         self._shape: np.ndarray = results["shape"][0]
         self.placement: np.ndarray = results["placement"][0]
         self.patch: np.ndarray = results["patch"][0]
@@ -80,18 +81,18 @@ class Tracker:
         self.outliers: np.ndarray = results["outliers"][0]
         self.change: np.ndarray = results["change"][0]
         self.inside: np.ndarray = results["inside"][0]
-        self.kernels = self._core.kernels
+        self.kernels = self.core.kernels
 
     def place(self, grey: np.ndarray, placement: np.ndarray, restart: bool = False) -> None:
         """Take the template from this frame. `restart` also forgets all motion so far."""
         matrix = np.ascontiguousarray(placement, float)
         if not np.isfinite(matrix).all():
             raise ValueError("a placement must be finite")
-        self._core.place(_with_adjacent_pixels(grey), matrix, restart)
+        self.core.place(_with_adjacent_pixels(grey), matrix, restart)
 
     def nudge(self, correction: np.ndarray) -> None:
         """Correct the placement by a map from patch to patch, in the next frame and at no cost."""
-        self._core.nudge(correction)
+        self.core.nudge(correction)
 
     def track(self, grey: np.ndarray, dt: float, hidden: int = 0) -> None:
         """Follow the face into a uint8 frame taken `dt` seconds after the last.
@@ -99,7 +100,7 @@ class Tracker:
         Bit k of `hidden` leaves region k and the skin round it out of the head's fit, and
         zeroes its motion and travel. Its outliers and change are still measured.
         """
-        self._core.track(_with_adjacent_pixels(grey), dt, hidden)
+        self.core.track(_with_adjacent_pixels(grey), dt, hidden)
 
     def outlines(self) -> dict[str, np.ndarray]:
         """Each region's outline, (n, 2) in frame pixels, as it has moved and bent lately."""

@@ -30,13 +30,14 @@ class Model:
 
         parameters, own = read_parameters(file(PARAMETERS)), Encoder(file(ENCODER))
         self.second: Classifier | None = None
-        if (version := parameters["format"]) < 3:
-            if own.is_current != (version == 2):
+        if parameters["format"] < 3:
+            # These have no digests. Whatever was tuned from format 1 has its narrower projections.
+            if own.is_current == (parameters["hidden_weight"].shape[-1] == 32):
                 raise _mismatch(file(ENCODER))
             self.encoder, self.judge = Encoder(), Judge()
             self.first = Classifier(parameters, file(CLASSIFIER), own)
             return
-        for name, digest in zip(PARTS, parameters["digests"].tolist(), strict=True):
+        for name, digest in zip(PARTS, parameters.get("digests", [""] * len(PARTS)), strict=True):
             if [digest] != digests([file(name)]):
                 raise _mismatch(file(name))
         self.encoder, self.judge = own, Judge(file(JUDGE))

@@ -41,7 +41,7 @@ class FaceReport:
 
 
 def report_face(
-    interpreter: Interpreter, outlines: dict[str, np.ndarray], mirror_width: int | None
+    interpreter: Interpreter, outlines: dict[str, np.ndarray], mirror_width: int | None, t: float
 ) -> FaceReport:
     """With `mirror_width`, the frames were flipped on the way in, and points are flipped back."""
     seen, expressions = interpreter.observation, interpreter.expressions
@@ -65,7 +65,7 @@ def report_face(
         predicates=words(motion),
         inferred=expressions.inferred(),
         held=interpreter.controls.switches.held,
-        fresh=seen.reading is not None,
+        fresh=seen.reading is not None and seen.t == t,
         asleep=interpreter.eyes.is_asleep,
         facing=interpreter.facing.is_facing,
         blink_rate=interpreter.eyes.blink_rate,

@@ -1,6 +1,6 @@
 """Score expression recognition on people absent from training, and print the tables.
 
-First train the five models: python -m tools.training DATA --folds
+First train the five models: python -m tools.training DATA
 """
 
 from __future__ import annotations
@@ -11,41 +11,52 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.events import EXPRESSIONS
 from mien.tuning import ExpressionSettings
-from tools import corpus
+from tools import cores, corpus
 from tools.evaluation.expressions import agreement, covers, curve, scores, stills, stream, timing
-from tools.evaluation.expressions.conditions import CARDS, COPIES, banded
+from tools.evaluation.expressions.conditions import CARDS, COPIES, at_96k
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
 from tools.replays import read
+from tools.runs import run_of
 
 NO_EXPRESSION = ("held_poses", "turn_at_start", "eyes_shut", "long_blink", "pucker")
 
 
 def quiet(study: Study) -> str:
+    """Smiles are labelled only in `talk`, and nobody smiles in the other sets that count them."""
+    sets = {name: study.scored(name) for name in ("talk", "speech", "testimony", "vlogs")}
+    moves = [corpus.Recording(study.data / f"moves/{n}.mp4", "", "", "") for n in NO_EXPRESSION]
+    sets["moves"] = [(clip, run_of(study.shipped, read(clip.path))) for clip in moves]
+    starved = study.recordings("talk")
+    sets["talk at 96 kbit/s"] = list(
+        zip(
+            starved,
+            cores.each(lambda clip: run_of(study.sensor(clip.fold), at_96k(clip.path)), starved),
+            strict=True,
+        )
+    )
     rows: list[list[object]] = []
-    for name in ("talk", "speech"):
-        scored = study.scored(name)
+    for name, scored in sets.items():
         false = [episode.name for pair in scored for episode in scores.false_episodes(*pair)]
-        rows.append([name, f"{sum(run.seconds for _, run in scored) / 60:.1f}", len(false)])
-    moves = [study.shipped.run(read(study.data / f"moves/{name}.mp4")) for name in NO_EXPRESSION]
-    webcam = list(read(study.data / "everyday/webcam_short.mp4"))
-    others = {"moves": moves, "webcam, lamp bands": [study.shipped.run(banded(webcam))]}
-    for name, runs in others.items():
-        minutes = sum(run.seconds for run in runs) / 60
-        rows.append([name, f"{minutes:.1f}", sum(len(run.episodes) for run in runs)])
-    return table(["", "minutes", "false episodes"], rows)
+        minutes, smiles = sum(run.seconds for _, run in scored) / 60, false.count("happiness")
+        is_labelled = name not in ("testimony", "vlogs")
+        rows.append([name, f"{minutes:.1f}", smiles if is_labelled else "", len(false) - smiles])
+    return table(["", "minutes", "false smiles", "other episodes"], rows)
 
 
 def choices(study: Study) -> str:
     parts = {name: study.scored(name) for name in ("posed", "genuine")}
-    rows = [[name, len(scored), scores.forced_choice(scored)] for name, scored in parts.items()]
-    return table(["clips", "number", "forced choice"], rows)
+    rows = [
+        [name, len(scored), scores.forced_choice(scored), *scores.recalls(scored)]
+        for name, scored in parts.items()
+    ]
+    return table(["clips", "number", "forced choice", *EXPRESSIONS, "their mean"], rows)
 
 
 def copies(study: Study) -> str:
     """Whether the longest episode has the same name as in the original, or neither has one."""
-    study.replay("posed", *COPIES)
     original, rows = {clip: run.name for clip, run in study.scored("posed")}, []
     for name in COPIES:
         same = [(clip, run.name == original[clip]) for clip, run in study.scored(name)]
@@ -57,10 +68,10 @@ def copies(study: Study) -> str:
 
 def messages(study: Study) -> str:
     rows = []
-    for name, control in (("with", ""), ("without", corpus.WITHOUT_MESSAGES)):
-        false = f"{scores.false_a_minute(study.scored('talk', control=control)):.2f}"
+    for name, control in (("with", "folds"), ("without", corpus.WITHOUT_MESSAGES)):
+        false = f"{scores.false_a_minute(study.scored('talk', models=control)):.2f}"
         for condition in ("posed", *CARDS):
-            scored = study.scored(condition, control=control)
+            scored = study.scored(condition, models=control)
             figures = scores.forced_choice, scores.log_loss, scores.success, scores.wrong
             cells = (figure(scored).split()[0] for figure in figures)
             rows.append([condition.replace("posed", "nothing"), name, *cells, false])
@@ -87,6 +98,7 @@ SECTIONS: dict[str, Callable[[Study], str]] = {
     "timing": timing.report,
     "cards": covers.cards,
     "hand": covers.late_hand,
+    "passing": covers.passing,
     "copies": copies,
     "messages": messages,
     "sampler": agreement.report,
@@ -106,7 +118,7 @@ def main() -> None:
     try:
         study = Study(args.data, args.cache, args.folds)
     except MienError as error:
-        raise SystemExit(f"{error}. For these models: python -m tools.training --folds") from error
+        raise SystemExit(f"{error}. For these models: python -m tools.training DATA") from error
     for name in args.only:
         print(f"## {name}\n\n{SECTIONS[name](study)}", flush=True)
 

@@ -2,36 +2,43 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
+from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
+from mien.package import runtime
 from mien.recognise.expressions.classifier import evidence, read_parameters
-from mien.recognise.expressions.recogniser import look_of
+from mien.recognise.expressions.stage import look_of
+from mien.recognise.model import Model
 from tools.belief import messages, sampler
 from tools.belief.model import FACE, Potentials
-from tools.evaluation.expressions.conditions import CARDS
+from tools.evaluation.expressions.conditions import CARDS, CONDITIONS
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
+from tools.replays import observed
 
 FRAMES = 25  # of each condition
 
 
 def report(study: Study) -> str:
-    rng, models, rows = np.random.default_rng(0), {}, []
-    for fold in study.pipelines:
-        potentials = Potentials.among(read_parameters(study.model(fold)))
-        models[fold] = potentials, messages.log_normalisers(FACE, potentials)
+    rng, rows, fold = np.random.default_rng(0), [], study.folds[0]
+    model = Model(study.model(fold))
+    classifier, scene = model.first, Scene(FaceSettings(live_only=False), model.encoder)
+    potentials = Potentials.among(read_parameters(study.model(fold) / runtime.PARAMETERS))
+    log_k = messages.log_normalisers(FACE, potentials)
     for condition in ("posed", *CARDS):
-        clips = [(clip, [o for _, o in seen if o]) for clip, seen in study.seen(condition)]
-        clips, same, distances = [pair for pair in clips if pair[1]], 0, []
-        for index in rng.choice(len(clips), FRAMES, replace=False):
-            clip, observations = clips[index]
-            now = observations[rng.integers(len(observations))]
-            classifier = study.pipelines[clip.fold].classifier
-            look, rest = look_of(now), look_of(observations[0])
+        takes = (study.take(clip) for clip in study.recordings("posed") if clip.fold == fold)
+        copy = CONDITIONS.get(condition, lambda take: take.frames)
+        read = ([(o, o.reading) for o in observed(scene, copy(t)) if o.reading] for t in takes)
+        same, distances = 0, []
+        for readings in itertools.islice(filter(None, read), FRAMES):
+            now, reading = readings[rng.integers(len(readings))]
+            look, rest = look_of(now, reading), look_of(*readings[0])
             states = classifier.states(evidence(look, look - rest, now.travel))
             visible = 1 - np.array(now.hidden, np.float32)
             exact = classifier.infer(states, visible).posterior
-            potentials, log_k = models[clip.fold]
             sampled = sampler.infer(FACE, potentials, states, visible, log_k, rng)
             same += exact.argmax() == sampled.argmax()
             distances.append(abs(exact - sampled).sum() / 2)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import itertools
+import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from mien.source.frame import Frame
+from tools.replays import read
 
 BLACK = 12  # the posed faces are cut out on black
 SMALL_FACE = 80  # pixels
@@ -77,7 +81,7 @@ def _held(images: list[np.ndarray], count: int) -> list[np.ndarray]:
     return list(itertools.islice(itertools.cycle(images[:-4:-1] + images[-3:]), count))
 
 
-def _lay(image: np.ndarray, layer: np.ndarray, mask: np.ndarray, at: np.ndarray) -> np.ndarray:
+def lay(image: np.ndarray, layer: np.ndarray, mask: np.ndarray, at: np.ndarray) -> np.ndarray:
     move, size = np.column_stack([np.eye(2), at]), image.shape[::-1]
     inside = cv2.warpAffine(mask, move, size, flags=cv2.INTER_NEAREST)
     return cv2.copyTo(cv2.warpAffine(layer, move, size), inside, image.copy())
@@ -105,7 +109,7 @@ def _carded(take: Take, name: str) -> Iterator[Frame]:
     way = 0.6 * take.box[1] * CARDS[name][1]
     for image, t in take.square:
         yield Frame(
-            _lay(image, card, np.ones_like(card), start + _approach(t, CARD_ARRIVES, way)), t
+            lay(image, card, np.ones_like(card), start + _approach(t, CARD_ARRIVES, way)), t
         )
 
 
@@ -132,7 +136,7 @@ def _with_late_hand(take: Take) -> Iterator[Frame]:
     for image, t in take.timed(images):
         is_near = t > arrival - SLIDE
         at = corner + _approach(t, arrival, way)
-        yield Frame(_lay(image, picture, mask, at) if is_near else image, t)
+        yield Frame(lay(image, picture, mask, at) if is_near else image, t)
 
 
 def _relaxing(take: Take) -> list[Frame]:
@@ -176,6 +180,23 @@ def _reencoded(take: Take) -> Iterator[Frame]:
         yield Frame(np.asarray(cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE)), t)
 
 
+def _squeezed(take: Take) -> Iterator[Frame]:
+    """As a 16:9 camera's 640x480 substream has it."""
+    for image, t in take.square:
+        yield Frame(cv2.resize(image, None, None, 0.75, 1, cv2.INTER_AREA), t)
+
+
+def at_96k(path: Path) -> list[Frame]:
+    """As H.264 at 96 kbit/s and 15 frames a second, 360 pixels high."""
+    options = "-vf fps=15,scale=-2:360 -preset veryfast -tune zerolatency -g 30 -threads 1"
+    rate = "-b:v 96k -maxrate 96k -bufsize 96k"
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "copy.mp4")
+        command = ["ffmpeg", "-v", "error", "-i", path, *options.split(), *rate.split(), copy]
+        subprocess.run(list(map(str, command)), check=True)
+        return list(read(copy))
+
+
 def banded(frames: list[Frame]) -> Iterator[Frame]:
     """The rolling bands of a flickering lamp."""
     for image, t in frames:
@@ -189,6 +210,7 @@ COPIES: dict[str, Callable[[Take], Iterator[Frame] | list[Frame]]] = {
     "dim and noisy": _dim,
     "80 px": _small,
     "re-encoded": _reencoded,
+    "squeezed": _squeezed,
     "lamp bands": lambda take: banded(take.square),
     "15 fps": lambda take: take.square[::2],
     "swaying": _swaying,

@@ -6,22 +6,25 @@ same clips in the same folds, and gets mien's own rest, episodes and estimate of
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from mien.events import CLASSES, NEUTRAL
-from mien.recognise import expressions
+from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
+from mien.recognise.expressions import stage
 from mien.recognise.expressions.episodes import Episodes
 from mien.recognise.rest.baseline import Baseline
 from mien.recognise.talking import Talking
 from mien.tuning import ExpressionSettings
-from tools import corpus
+from tools import cores, corpus
 from tools.evaluation.expressions import scores
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
-from tools.runs import Run, Seen
+from tools.replays import read
+from tools.runs import Run
 from tools.training import crops
 
 SENSITIVITIES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -36,18 +39,24 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
     return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)))
 
 
-def _talk(seen: Seen) -> Iterator[tuple[float, float]]:
-    talking = Talking()
-    for t, observation in seen:
-        for own in (*observation.earlier, observation) if observation else ():
-            talking.update(own)
-        yield t, talking.level
+def _talk(scene: Scene, clip: corpus.Recording) -> list[tuple[float, float]]:
+    """Each frame's time, and mien's estimate of talk."""
+    talking, moments = Talking(), []
+    for image, t in read(clip.path):
+        for seen in (scene.update(image, t) or [])[:1]:
+            if seen.reading:
+                talking.update(seen, seen.reading)
+        moments.append((t, talking.level))
+    scene.reset()
+    return moments
 
 
 class Peer:
     def __init__(self, study: Study) -> None:
-        self._study = study
-        clips = crops.load(corpus.everything(study.data), study.cache)
+        self._study, self._folder = study, study.labels
+        scene, scored = Scene(FaceSettings()), study.recordings("posed") + study.recordings("talk")
+        self._talk = dict(zip(scored, cores.each(partial(_talk, scene), scored), strict=True))
+        clips = crops.load(corpus.everything(study.data), study.crops)
         clips = [clip for clip in clips if clip.recording.collection != "portraits"]
         self._labels = {
             clip.recording: (clip.frames["frame"], self._blendshapes(clip.recording))
@@ -55,11 +64,11 @@ class Peer:
         }
         self._weights = {
             fold: self._fit([clip for clip in clips if clip.recording.fold != fold])
-            for fold in study.pipelines
+            for fold in study.folds
         }
 
     def _blendshapes(self, recording: corpus.Recording) -> np.ndarray:
-        return np.asarray(np.load(self._study.cache / f"labels/{recording.key}.npz")["blendshapes"])
+        return np.asarray(np.load(self._folder / f"{recording.key}.npz")["blendshapes"])
 
     def _fit(self, clips: list[crops.Crops]) -> np.ndarray:
         rows, labels = [], []
@@ -77,18 +86,16 @@ class Peer:
         return weights
 
     def scored(self, condition: str, settings: ExpressionSettings) -> scores.Scored:
-        return [
-            (clip, self._run(clip, seen, settings)) for clip, seen in self._study.seen(condition)
-        ]
+        return [(clip, self._run(clip, settings)) for clip in self._study.recordings(condition)]
 
-    def _run(self, clip: corpus.Recording, seen: Seen, settings: ExpressionSettings) -> Run:
-        run, episodes, last = Run(seen[-1][0]), Episodes(settings), 0.0
+    def _run(self, clip: corpus.Recording, settings: ExpressionSettings) -> Run:
+        run, episodes, last = Run(self._talk[clip][-1][0]), Episodes(settings), 0.0
         if clip not in self._labels:
             return run
         frames, shapes = self._labels[clip]
-        learning = expressions.REST_MEMORY, expressions.LONGEST_EXPRESSION, expressions.FIRST_LOOK
+        learning = stage.REST_MEMORY, stage.LONGEST_EXPRESSION, stage.FIRST_LOOK
         rest = Baseline(shapes[0], *learning)
-        moments = np.take(list(_talk(seen)), frames, axis=0, mode="clip").tolist()
+        moments = np.take(self._talk[clip], frames, axis=0, mode="clip").tolist()
         for (t, talking), now in zip(moments, shapes, strict=True):
             posterior = _softmax(_inputs(now, rest.value) @ self._weights[clip.fold])
             rest.learn(now, float(posterior[NEUTRAL]) ** 4, t - last)

@@ -37,6 +37,12 @@ def forced_choice(scored: Scored) -> str:
     return percent((clip.person, run.choice == clip.label) for clip, run in scored)
 
 
+def recalls(scored: Scored) -> list[str]:
+    """Forced choice for each of the six expressions, and then their mean."""
+    six = [np.mean([run.choice == x for c, run in scored if c.label == x]) for x in EXPRESSIONS]
+    return [f"{recall:.0%}" for recall in (*six, np.mean(six))]
+
+
 def confusion(scored: Scored) -> str:
     """Liao and Cohen's table: the clips of each row, by forced choice."""
     rows = []

@@ -13,7 +13,7 @@ from tools.corpus import PAD, Photograph
 from tools.evaluation.expressions import scores
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
-from tools.runs import Run
+from tools.runs import Run, run_of
 from tools.training import measures, photographs
 
 SECONDS, FPS, SIZE = 2.5, 30, (320, 240)
@@ -36,7 +36,7 @@ def drifting(photograph: Photograph, padded: np.ndarray) -> Iterator[Frame]:
 
 def chosen(study: Study) -> list[list[tuple[Photograph, np.ndarray]]]:
     """The resting ones, and the smiling ones, by the teacher."""
-    found = photographs.load(study.data, study.cache)
+    found = photographs.load(study.crops)
     found = found[np.linalg.norm(found["tilt"], axis=1) < 30]
     kinds = photographs.are_resting(found, 0.03), measures.smile(found["measures"]) > 0.7
     held_out = [pair for pair in corpus.photographs(study.data) if pair[0].held_out]
@@ -66,7 +66,7 @@ def summary(resting: list[tuple[Photograph, Run]], smiling: list[tuple[Photograp
 def report(study: Study) -> str:
     return summary(
         *(
-            cores.each(lambda pair: (pair[0], study.shipped.run(drifting(*pair))), pairs)
+            cores.each(lambda pair: (pair[0], run_of(study.shipped, drifting(*pair))), pairs)
             for pairs in chosen(study)
         )
     )

@@ -18,7 +18,7 @@ from tools.evaluation.expressions import scores
 from tools.evaluation.expressions.study import Study
 from tools.markdown import table
 from tools.replays import read
-from tools.runs import Run
+from tools.runs import Run, run_of
 
 FPS = 30
 PROGRAMME = 5 * 60 * FPS  # frames
@@ -60,7 +60,7 @@ def _frames(acts: list[Act]) -> Iterator[Frame]:
 
 def _showings(study: Study, fold: int) -> list[scores.Scored]:
     acts = _programme(study, fold)
-    whole = study.pipelines[fold].run(_frames(acts * SHOWINGS))
+    whole = run_of(study.sensor(fold), _frames(acts * SHOWINGS))
     ends = np.cumsum([0, *(len(images) / FPS for _, images in acts * SHOWINGS)])
     scored = [
         (clip, Run(end - start, episodes=[e for e in whole.episodes if start <= e.begin < end]))
@@ -70,7 +70,7 @@ def _showings(study: Study, fold: int) -> list[scores.Scored]:
 
 
 def report(study: Study) -> str:
-    streams = cores.each(lambda fold: _showings(study, fold), list(study.pipelines))
+    streams = cores.each(lambda fold: _showings(study, fold), study.folds)
     rows = []
     for number in range(SHOWINGS):
         part = [result for showings in streams for result in showings[number]]

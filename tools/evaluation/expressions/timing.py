@@ -14,13 +14,13 @@ from tools.training.strength import RESTING_STRENGTH
 
 def onsets(study: Study) -> dict[str, float]:
     """When each clip that starts at rest has moved a quarter of the way to its apex."""
-    labelled = {c.recording: c for c in crops.load(study.recordings("posed"), study.cache)}
+    labelled = {c.recording: c for c in crops.load(study.recordings("posed"), study.crops)}
     result = {}
-    for clip, seen in study.seen("posed"):
+    for clip in study.recordings("posed"):
         if (labels := labelled.get(clip)) and labels.resting[0] and not labels.resting.all():
             after = int(np.argmax(labels.strength >= RESTING_STRENGTH))
             around = slice(after - 1, after + 1)
-            times = [seen[frame][0] for frame in labels.frames["frame"][around]]
+            times = labels.frames["frame"][around] * study.take(clip).step
             result[clip.key] = float(np.interp(RESTING_STRENGTH, labels.strength[around], times))
     return result
 

@@ -27,8 +27,11 @@ class RestingLevels:
     a low threshold is meant to catch is not learned as rest."""
 
     def __init__(self, t: float, first: Levels) -> None:
+        if is_shut := min(first[:2]) > SHUT:  # found asleep, or in a blink
+            first = first._replace(left_eye_closure=SHUT / 2, right_eye_closure=SHUT / 2)
         self.levels, self.fineness = first, np.ones(len(first))
         self._baseline = Baseline(np.array(first), MEMORY, PATIENCE, first=1.0)
+        self._baseline.change(self._baseline.value, np.arange(len(first)) < 2 * is_shut)  # keep it
         self._found_at, self._learned_at = t, -math.inf
         self._hidden: tuple[bool, ...] = ()
 
@@ -48,7 +51,7 @@ class RestingLevels:
             speed = np.where(is_calm | (change > 0), 1.0, falling)
             trust = np.where(is_calm | (speed > 1), 1.0, 0.0)
             # Eyes that stay shut are asleep, and not built that way.
-            is_asleep = min(levels[:2]) > SHUT
-            speed[:2] *= not is_asleep
+            eyes = zip(levels[:2], self._visible, strict=False)
+            speed[:2] *= not all(closure > SHUT for closure, is_visible in eyes if is_visible)
             baseline.learn(sample, trust, dt, self._visible * speed)
         self.levels = Levels(*baseline.value.tolist())

@@ -6,7 +6,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 from enum import Enum, auto
-from operator import sub, truediv
+from operator import truediv
 from typing import NamedTuple
 
 from mien.face import geometry
@@ -91,7 +91,7 @@ class Sitting:
         sizes = list(map(abs, self.offsets))
         reach = max(sizes)
         axis = sizes.index(reach)
-        steps = list(map(truediv, map(abs, map(sub, now.posture, recent[0].posture)), REACHES))
+        steps = list(map(truediv, map(abs, _change(recent[0].posture, now.posture)), REACHES))
         speed = max(*steps[:NEARNESS], steps[axis]) / (now.t - recent[0].t)
         was_still, self.is_still = self.is_still, speed < STILL_SPEED * max(1.0, reach / 2)
         self._jolt = max(self._jolt, steps[ROLL])
@@ -129,8 +129,8 @@ class Sitting:
         self.state = State.RESTING if reach < NEAR * self.fineness else State.AWAY
         # A talker is seldom at rest, and no talker steers a pointer.
         if self.state is State.RESTING or (talking > 0.5 and reach < self.fineness):
-            pairs = zip(rest.posture, now.posture, strict=True)
-            rest.posture = tuple(old + (new - old) * dt / FOLLOW_TIME for old, new in pairs)
+            pairs = zip(rest.posture, _change(rest.posture, now.posture), strict=True)
+            rest.posture = tuple(old + change * dt / FOLLOW_TIME for old, change in pairs)
         if self._former:
             rest.seconds += dt
             self._former = self._former if rest.seconds < FORMER_TIME else None
@@ -142,7 +142,7 @@ class Sitting:
     def _move(self, now: Look, reach: float) -> None:
         """Take the posture for the way that the person sits, if that is the likelier."""
         rest, former, could_fire = self.rest, self._former, reach > FAR * self.fineness
-        tilt = abs(now.posture[ROLL] - self._still_roll) / REACHES[ROLL]
+        tilt = abs(math.remainder(now.posture[ROLL] - self._still_roll, 360)) / REACHES[ROLL]
         is_knock = self.is_still and self._jolt > JOLT * max(reach, tilt, 1.0)
         is_back = former and _distance(now.posture, former.posture) < min(FAR, reach / 2)
         if former and is_back and self.is_still and could_fire:
@@ -151,6 +151,11 @@ class Sitting:
             self.rest.seconds = former.seconds
         elif is_knock or now.t - self._stay.t > NEW_REST_TIME + self.patience:
             self.set(now.posture, Rest(rest.posture) if could_fire else former)
+
+
+def _change(before: Posture, after: Posture) -> list[float]:
+    """The short way round, for a face that is upside down."""
+    return [math.remainder(new - old, 360) for old, new in zip(before, after, strict=True)]
 
 
 def _distance(one: Posture, other: Posture) -> float:

@@ -28,7 +28,7 @@ class ActionRecogniser:
     def __init__(self, switches: Switchboard, t: float, first: Reading) -> None:
         self.blinks = Blinks(switches)
         self._switches, self._rest = switches, RestingLevels(t, first.levels)
-        self._uncovered_at = -math.inf
+        self._uncovered_at, self._were_open = -math.inf, False
         self._eyes_hidden: tuple[bool, ...] | None = None
         self._signals: tuple[float | None, ...] = (None,) * 6
         self.retune()
@@ -95,10 +95,11 @@ class ActionRecogniser:
         )
 
     def _set_eyes(self, t: float, left: float | None, right: float | None) -> None:
-        switches, is_seen = self._switches, left is not None or right is not None
-        switches.set(
-            "long_blink", t, USUAL * min(_both(left, right)) / LID_FALL if is_seen else None
-        )
+        switches, level = self._switches, USUAL * min(_both(left, right)) / LID_FALL
+        # Eyes that come into sight shut have given no command when they open.
+        is_seen = left is not None or right is not None
+        self._were_open = is_seen and (self._were_open or level < switches["long_blink"].threshold)
+        switches.set("long_blink", t, level if self._were_open else None)
         switches.set("wink_left", t, _wink_level(left, right))
         switches.set("wink_right", t, _wink_level(right, left))
 

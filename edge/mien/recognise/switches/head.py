@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import cos, degrees, hypot, radians, sin
+from math import cos, degrees, hypot, radians, remainder, sin
 
 from mien.face.observation import Observation, Pose
 from mien.recognise.rest.sitting import PITCH, REACHES
@@ -25,7 +25,7 @@ class HeadRecogniser:
         self._nod, self._shake = (Oscillation(name, switches, doubt) for name in ("nod", "shake"))
         self._switches, self._t, self._sampled = switches, first.t, first
         # Summed in the head's own axes, so that it makes no difference where the camera is.
-        self._yaw = self._pitch = self._leftward = self._upward = 0.0
+        self._yaw = self._pitch = self._roll = self._leftward = self._upward = 0.0
         self._across, self._down = Course(), Course()
 
     def retune(self, settings: GestureSettings) -> None:
@@ -60,7 +60,9 @@ class HeadRecogniser:
         nod = self._down.follow(t, self._pitch, self._yaw, self._upward)
         shake = self._across.follow(t, self._yaw, self._pitch, self._leftward)
         bowed = -self.postures.sitting.offsets[PITCH] * REACHES[PITCH]
-        head = Head(self._yaw, self._pitch, roll, self._leftward, self._upward, bowed, abs(yaw))
+        head = Head(
+            self._yaw, self._pitch, self._roll, self._leftward, self._upward, bowed, abs(yaw)
+        )
         history.head.add(t, head)
         self._nod.update(nod)
         self._shake.update(shake)
@@ -80,7 +82,9 @@ class HeadRecogniser:
     def _accumulate(self, before: Pose, now: Pose) -> None:
         yaw, pitch, roll = now
         sideways = (yaw - before.yaw) * cos(radians(pitch))
-        upwards = pitch - before.pitch - SEEN_AS_ROLL * sin(radians(yaw)) * (roll - before.roll)
+        rolled = remainder(roll - before.roll, 360)
+        upwards = pitch - before.pitch - SEEN_AS_ROLL * sin(radians(yaw)) * rolled
+        self._roll += rolled
         upright, leaning = cos(radians(roll)), sin(radians(roll))
         self._yaw += sideways * upright - upwards * leaning
         self._pitch += sideways * leaning + upwards * upright
