@@ -75,6 +75,7 @@ class Sensor:
         self._t, self._shape = -math.inf, (1, 1)
         self._cooling: dict[str, float] = {}  # when each switch last fired, whoever worked it
         self._misses: deque[Miss] = deque(maxlen=MAX_MISSES)
+        self._deadline = math.inf  # of the first hold that will run its time
         self._fixed_rest: Posture | None = None
         self._moves = moves.load(tuning)
 
@@ -95,26 +96,28 @@ class Sensor:
             return []
         self._t, self._shape = float(t), grey.shape
         self._scene.economy = self.economy
-        observations = self._scene.update(grey, self._t)
+        # A hold that has run its time is judged on a fresh reading.
+        observations = self._scene.update(grey, self._t, t >= self._deadline)
         if observations is None:
-            observations = self._coast()
-            if not observations:
-                return []
+            return []
+        self._deadline = math.inf
         faces, events = [seen.face for seen in observations], []
         is_same_company = faces == self._faces
         if not is_same_company:
             for face in [face for face in self._interpreters if face not in faces]:
                 events += self._let_go(face)
         for observation in observations:
-            interpreter = self._interpreters.get(face := observation.face)
-            findings = interpreter.update(observation) if interpreter else self._meet(observation)
+            known = self._interpreters.get(face := observation.face)
+            findings = known.update(observation) if known else self._meet(observation)
+            interpreter = self._interpreters[face]
+            switches = interpreter.controls.switches
+            self._deadline = min(self._deadline, switches.deadline)
             for finding in findings:
                 events.append(self._stamp(face, finding))
             if observation.reading:
-                self._scene.note_sleep(face, self._interpreters[face].eyes.is_asleep)
-            if misses := self._interpreters[face].controls.switches.misses:
-                self._misses.extend(Miss(round(self._t, 3), face, *miss) for miss in misses)
-                misses.clear()
+                self._scene.note_sleep(face, interpreter.eyes.is_asleep)
+            while switches.misses:
+                self._misses.append(Miss(round(self._t, 3), face, *switches.misses.pop(0)))
         if not is_same_company:  # the scene decides which is the main face
             self._faces = faces
             self._interpreters = {face: self._interpreters[face] for face in faces}
@@ -153,8 +156,8 @@ class Sensor:
         if self._tuning.gestures.rest != "fixed":
             return None
         main = next(iter(self._interpreters.values()), None)
-        if main and main.controls.sitting.state is not State.ARRIVING:
-            return main.controls.sitting.rest.posture
+        if not self._fixed_rest and main and main.controls.sitting.state is not State.ARRIVING:
+            self._fixed_rest = main.controls.sitting.rest.posture
         return self._fixed_rest
 
     @fixed_rest.setter
@@ -204,7 +207,8 @@ class Sensor:
                 tuning.expressions, model=expressions.model, recogniser=expressions.recogniser
             ),
         )
-        self._moves = moves.load(tuning)
+        self._moves, self._deadline = moves.load(tuning), -math.inf
+        self._fixed_rest = self._fixed_rest if tuning.gestures.rest == "fixed" else None
         self._scene.retune(tuning.face)
         for interpreter in self._interpreters.values():
             interpreter.retune(tuning, self._moves)
@@ -222,13 +226,6 @@ class Sensor:
             for face, interpreter in self._interpreters.items()
             if not all(interpreter.observation.hidden)
         ]
-
-    def _coast(self) -> list[Observation]:
-        """No face has changed, so there is nothing to do unless a hold has run its time."""
-        for interpreter in self._interpreters.values():
-            if self._t >= interpreter.controls.switches.deadline:
-                return [self._as_of_now(own.observation) for own in self._interpreters.values()]
-        return []
 
     def _as_of_now(self, seen: Observation) -> Observation:
         if seen.t == self._t:
@@ -256,8 +253,7 @@ class Sensor:
         return [Finding("face_found", 1.0), *findings]
 
     def _let_go(self, face: int) -> list[Event]:
-        if len(self._interpreters) == 1:
-            self._fixed_rest = self.fixed_rest
+        self._fixed_rest = self.fixed_rest  # while the main face is still there to give it
         findings = [*self._interpreters[face].finish(), Finding("face_lost", 1.0)]
         events = [self._stamp(face, finding) for finding in findings]
         del self._interpreters[face]

@@ -36,7 +36,7 @@ class Actor:
     def reading(self):
         return Reading(self.levels, None, self.coverage, patch=look(self.who).tobytes())
 
-    def update(self, grey, t, economy):
+    def update(self, grey, t, economy, must_read):
         self.x += self.speed * (t - self.t)
         self.t, self.updates = t, self.updates + 1
         return self.sight

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from mien.face.geometry import CENTRE, PATCH, REGION_BOXES
 from tools.training import relief
 from tools.training.crops import MARGIN, SIDE
-from tools.training.occluders import X, Y, clouds, lenses
+from tools.training.occluders import X, Y, clouds, lenses, veil
 
 BLACK = 6  # PEDFE's faces are cut out on black
 GRID = 24  # cells a side of the field that carries one face's shape to another's
@@ -157,6 +157,7 @@ class Look:
         self._x = X + build[..., 0] + bend_x - bend_x[:, ::-1] + bulge * _U
         self._y = Y + build[..., 1] + bend_y + bend_y[:, ::-1] + bulge * _V
         glasses = _glasses(rng) if rng.random() < 0.13 else np.float32(1)
+        self._veil = veil(rng) if rng.random() < 0.06 else np.float32(0)
         outline = _surroundings(rng) if rng.random() < framed else np.float32(1)
         behind = rng.choice([0, 0, rng.uniform(0.2, 2), rng.uniform(2, 8)])  # the last is a window
         self._backdrop = (behind * np.exp(0.25 * clouds(rng, 12)) * (1 - outline)).astype("f4")
@@ -170,7 +171,7 @@ class Look:
         x = 2 * float(CENTRE[0]) - x if self.mirrored else x
         edge = cv2.BORDER_REPLICATE
         patch = cv2.remap(face, x + MARGIN, y + MARGIN, cv2.INTER_LINEAR, None, edge)
-        return np.asarray(patch * self._shade * setting.light + self._backdrop)
+        return np.asarray(patch * self._shade * setting.light + self._backdrop + self._veil)
 
 
 class Camera:

@@ -71,7 +71,7 @@ def calm(rng: Generator, trace: np.ndarray, kept: np.ndarray) -> None:
     steps = np.diff(path, axis=0) * np.maximum(kept[1:, None], min(rng.uniform(0, 1.15) ** 2, 1))
     path[1:] = path[0] + np.cumsum(steps, axis=0)
     trace["hidden"] &= kept[:, None] > 0.5
-    trace["coverage"] *= np.maximum(kept[:, None], rng.random())
+    trace["coverage"] *= np.maximum(kept[:, None], rng.random() ** 2)
 
 
 def unsettle(rng: Generator, trace: np.ndarray) -> None:
@@ -81,11 +81,11 @@ def unsettle(rng: Generator, trace: np.ndarray) -> None:
     def wave() -> np.ndarray:
         hertz = rng.uniform(3.5, 7) if rng.random() < 0.5 else rng.uniform(0.3, 2.5)
         rates, phases = hertz * rng.uniform(0.8, 1.2, (2, 1)), rng.uniform(0, 7, (2, 1))
-        swell = size * (rng.random() < 0.65) * np.sin(2 * np.pi * rates * t + phases).mean(axis=0)
+        swell = size * (rng.random() < 0.55) * np.sin(2 * np.pi * rates * t + phases).mean(axis=0)
         return np.asarray(swell)
 
     _turn(rng, trace, np.column_stack([5 * wave() for _ in "ypr"]))
-    trace["levels"][:, GAP] += 0.035 * wave()
+    trace["levels"][:, GAP] += 0.025 * wave()
     trace["levels"][:, BROWS] += 0.008 * wave()[:, None]
     trace["is_read"][::3] = True
 
@@ -93,7 +93,7 @@ def unsettle(rng: Generator, trace: np.ndarray) -> None:
 def film(rng: Generator, trace: np.ndarray) -> None:
     """Noise, now and then a camera that shakes, and readings as often as the lids ask for them."""
     levels, t = trace["levels"], trace["t"]
-    trace["is_read"][1:] |= abs(np.diff(levels[:, LIDS], axis=0)).max(axis=1) > 0.08
+    trace["is_read"][1:] |= abs(np.diff(levels[:, LIDS], axis=0)).max(axis=1) > 0.12
     trace["is_read"][::3] |= (
         abs(np.gradient(levels / NOISE.clip(1e-3), axis=0))[::3, :5].max(1) > 0.5
     )
@@ -159,14 +159,16 @@ def wink(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
     t, levels, side = trace["t"], trace["levels"], int(rng.integers(2))
     seconds, rise = 0.18 + rng.random() ** 2, rng.uniform(0.04, 0.13)
     share = _pulse(t, start, rise, seconds + 0.05, rng.uniform(0.05, 0.18))
-    _lower(trace, side, share, rng.triangular(0.55, 0.88, 1.0) * _wander(rng, t, 0.06))
+    _lower(trace, side, share, rng.triangular(0.6, 0.95, 1.03) * _wander(rng, t, 0.06))
     other = levels[:, 1 - side]
     other += share * (1 - other) * rng.triangular(-0.1, 0.1, 0.55) * _wander(rng, t, 0.3)
-    if rng.random() < 0.5:  # both lids come down first
+    drop = rng.normal(0.018, 0.014)  # of the brow
+    if rng.random() < 0.5:  # both lids come down first, which shows effort
+        drop = max(drop, rng.uniform(0.01, 0.04))
         both = _pulse(t, start, rise, rng.uniform(0.12, 0.3), 0.08)
         _lower(trace, 1 - side, both, rng.uniform(0.5, 1))
     effort = _pulse(t, start - rng.uniform(0, 0.2), 0.15, seconds + rng.uniform(0.1, 0.6), 0.2)
-    levels[:, BROWS[side]] += effort * rng.normal(-0.018, 0.014)
+    levels[:, BROWS[side]] -= effort * drop
     levels[:, BROWS[1 - side]] += effort * rng.normal(-0.002, 0.017)
     levels[:, SMILES] += effort[:, None] * rng.normal(0.1, 0.25)
     levels[:, GAP] += effort * max(rng.normal(0, 0.05), 0)
@@ -207,7 +209,7 @@ def perform(rng: Generator, trace: np.ndarray, start: float, move: moves.Move) -
     path = resampled(t, ticks, move.path) * (t <= ticks[-1])[:, None]
     _turn(rng, trace, path[:, :3])
     trace["path"][:, 3:] += path[:, 3:]
-    end = start + min(move.seconds, max(move.first_cycle, 1.5) + 0.5)
+    end = start + min(move.seconds, max(move.first_cycle, 2) + 0.5)
     if move.gesture:
         for _ in range(rng.choice([0, 0, 1, 2])):
             word = _pulse(t, rng.uniform(start - 0.3, end), 0.1, rng.uniform(0.2, 0.6), 0.12)
@@ -215,15 +217,16 @@ def perform(rng: Generator, trace: np.ndarray, start: float, move: moves.Move) -
         look = _pulse(t, start - rng.uniform(0, 0.5), 0.3, end - start + 0.7, 0.3)[:, None]
         levels[:, BROWS] += look * rng.normal(0, 0.007)
         levels[:, SMILES] += look * max(rng.normal(-0.1, 0.35), 0)
-        levels[:, LIDS] += look * max(rng.normal(0, 0.15), -0.05)
+        levels[:, LIDS] += look * max(rng.normal(0, 0.2), -0.05)
+        trace["coverage"][:, :4] += abs(path[:, :1]) * max(rng.normal(0, 0.01), 0)  # it blurs
     return Span(move.gesture if move.gesture in ("nod", "shake") else "", start, end)
 
 
 def look_down(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
     """The lids follow the eyes, and do not meet. The head may follow too."""
-    t, seconds, bow = trace["t"], rng.uniform(0.8, 3), max(rng.normal(7, 10), 0)
+    t, seconds, bow = trace["t"], rng.uniform(0.8, 3), max(rng.normal(10, 12), 0)
     share = _pulse(t, start, rng.uniform(0.1, 0.7), seconds, rng.uniform(0.1, 0.5))
-    closure = rng.uniform(0.62, 0.78 + bow / 120) * _wander(rng, t, 0.08)
+    closure = rng.uniform(0.62, min(0.76 + bow / 110, 0.97)) * _wander(rng, t, 0.08)
     blinks = sum(_pulse(t, start + rng.uniform(-0.1, 3), 0.07, 0.25, 0.13) for _ in "123")
     for lid in LIDS:
         _lower(trace, lid, share, closure + rng.normal(0, 0.03))
@@ -242,6 +245,15 @@ def rub(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
     return Span("", start, start + seconds)
 
 
+def look_aside(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
+    """An eye of a turned head, mostly the far one, reads as shut."""
+    t, seconds, yaw = trace["t"], rng.uniform(0.8, 3), rng.uniform(22, 50) * rng.choice([-1, 1])
+    share = _pulse(t, start, rng.uniform(0.1, 0.6), seconds, 0.4)
+    _turn(rng, trace, np.outer(share, [yaw, rng.normal(0, 5), rng.normal(0, 3)]))
+    _lower(trace, int((yaw < 0) != (rng.random() < 0.3)), share, rng.uniform(0.6, 0.95) * _wander(rng, t, 0.1))
+    return Span("", start, start + seconds)
+
+
 Act = Callable[[Generator, np.ndarray, float, float], Span]
 ACTIONS: tuple[Act, ...] = (long_blink, wink, wink, brow_raise, mouth_open)
-DECOYS: tuple[Act, ...] = (look_down, look_down, rub)
+DECOYS: tuple[Act, ...] = (look_down, look_down, look_aside, rub)

@@ -70,9 +70,12 @@ def with_eye(rng: Generator, base: np.ndarray, donor: np.ndarray, side: int) -> 
 
 
 def _shine(rng: Generator, image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A highlight on a shut lid, which is easily taken for the white of an eye."""
-    across, down = (x - rng.normal(0, 3)) / rng.uniform(2, 6), (y + rng.uniform(0, 4)) / 2
-    return np.asarray(image * (1 + rng.uniform(0.2, 1) * np.exp(-(across**2) - down**2)), "f4")
+    """A highlight on a dark, shut lid, which is easily taken for the white of an eye."""
+    across = (x - rng.normal(0, 3)) / rng.uniform(1.5, 5)
+    down = (y + rng.uniform(1, 6)) / rng.uniform(1.5, 4)
+    socket = 1 - rng.uniform(0, 0.55) * np.exp(-((x / 12) ** 2) - ((y + 2) / 7) ** 2)
+    shine = rng.uniform(0.2, 1.6) * np.exp(-(across**2) - down**2)
+    return np.asarray(image * socket * (1 + shine), np.float32)
 
 
 def _squeeze(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mien.recognise.switches.controls import Controls
-from mien.recognise.switches.judge import JUDGED, History, Judge
+from mien.recognise.switches.judge import CHANNELS, JUDGED, History, Judge
 from mien.tuning import ActionSettings, Tuning
 from tools.corpus import Recording
 from tools.render import moves
@@ -21,6 +21,9 @@ from tools.training.traces import observations_of
 
 LONGEST = 25.0  # seconds of a trace that one rehearsal uses
 IN_TALK = 1.6  # times as large and long that a command is made while the talk goes on
+# Seconds for which brows or a mouth must be held in each setting before they need be believed.
+PATIENCE = {"alone": 0.0, "pauses": 0.0, "restless": 0.7, "talk": 1.0}
+ASIDE, WIDEST_WINK = CHANNELS.index("aside"), 30.0  # degrees, beyond which the eyes are misread
 AFTERMATH = 0.4  # seconds after a move in which a question still belongs to it
 
 
@@ -52,9 +55,9 @@ def _listen(rng: Generator, trace: np.ndarray) -> list[tuple[float, str, np.ndar
             ("mouth_open_hold", 0.1),
         )
     }
-    listener, footage = Listener(rng.random() < 0.6), list(observations_of(trace))
-    controls = Controls(Tuning(actions=ActionSettings(**holds)), listener, footage[0])  # type: ignore[arg-type]
-    for seen in footage:
+    listener, tuning = Listener(rng.random() < 0.6), Tuning(actions=ActionSettings(**holds))  # type: ignore[arg-type]
+    controls = Controls(tuning, listener, next(observations_of(trace, bool)))
+    for seen in observations_of(trace, lambda t: t >= controls.switches.deadline):
         controls.update(seen)
     return listener.heard
 
@@ -91,6 +94,8 @@ def _swing(
     else:
         move = moves.single_nod(rng) if roll < 0.62 else moves.any_swinging(gesture, rng)
         move = replace(move, path=move.path * rng.uniform(0.6, 1.3))
+    if rng.random() < 0.2:  # an emphatic one
+        size *= rng.uniform(1, 30 / abs(move.path[:, :2]).max().clip(12, 30))
     return commands.perform(rng, trace, start, replace(move, path=move.path * size))
 
 
@@ -107,7 +112,7 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     trace = trace[trace["t"] < LONGEST]
     acts: list[Act] = [*commands.ACTIONS, *[partial(_swing, real)] * 3, *commands.DECOYS, _stray]
     act, t = acts[rng.integers(len(acts))], trace["t"]
-    setting = rng.choice(["alone", "pauses", "talk", "restless"], p=(0.58, 0.22, 0.07, 0.13))
+    setting = str(rng.choice(list(PATIENCE), p=(0.6, 0.18, 0.12, 0.1)))
     is_in_talk = setting == "talk" and act is not commands.long_blink
     # Played once on a copy, to learn when the face must be calm.
     haste = rng.choice([0.1, 0.8], p=(0.7, 0.3))  # the chance that the next follows at once
@@ -115,7 +120,7 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     size, kept = IN_TALK if is_in_talk else 1.0, np.full(len(t), float(setting == "pauses"))
     while start < t[-1] - 1:
         end = act(np.random.default_rng([seed, len(starts)]), trace.copy(), start, size).end
-        before = start - rng.uniform(0.4, 2)
+        before = start - rng.uniform(0.7, 2)
         kept *= np.interp(t, [before - 0.2, before, end + 0.2, end + 0.4], [1, 0, 0, 1])
         starts.append(start)
         start = end + (rng.uniform(0.05, 0.8) if rng.random() < haste else rng.uniform(2, 5))
@@ -129,6 +134,9 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     for now, name, window in _listen(rng, trace):
         span = next((own for own in spans[::-1] if own.start < now < own.end + AFTERMATH), None)
         if span and name == span.name:
+            is_hasty = name in ("brow_raise", "mouth_open") and now < span.start + PATIENCE[setting]
+            if is_hasty or (name.startswith("wink") and window[ASIDE].max() > WIDEST_WINK):
+                continue
             asked[span] += 1  # a prompt answer matters most
             questions.append(Question(window, JUDGED.index(name), True, max(1 / asked[span], 0.15)))
         elif span and name not in span.also and not (span.name and is_in_talk):

@@ -17,11 +17,11 @@ from tools.training import judge_examples
 from tools.training.judge_examples import Question
 
 ORDINARY_ROUNDS, EXPRESSION_ROUNDS, REHEARSAL_ROUNDS = 14, 3, 18
-MEMBERS, WIDTH = 3, 24
-STEPS, BATCH, RATE = 2500, 256, 4e-3
+MEMBERS, WIDTH = 4, 24
+STEPS, BATCH, RATE = 3500, 256, 4e-3
 UNITS = (*Face(1, 1, 1, 1, 1, 0.5, 0.3, 0.2), *Head(6, 6, 6, 8, 8, 12, 25), 0.8, 12)
 # Log odds that are taken off each answer, after training on as many commands as false moves.
-CAUTION = dict.fromkeys(JUDGED, 0.0)
+CAUTION = dict(zip(JUDGED, (-0.3, 0.3, 0.3, 0.6, -2.5, 0.5, 0.7), strict=True))
 
 
 class Questions(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -29,6 +29,7 @@ TRACE = np.dtype(
         ("is_read", bool),
     ]
 )
+FPS = 30
 SHORTEST = 1.0  # seconds
 _NO_MOTION, _NO_FEATURES = np.zeros((10, 9)), np.zeros((len(REGIONS), 0))
 
@@ -54,19 +55,32 @@ def traces_of(footage: Iterable[Observation]) -> Iterator[np.ndarray]:
             values = np.array([getattr(reading, name) for _, reading in read])
             trace[name] = resampled(trace["t"], np.array([t for t, _ in read]), values)
         trace["t"] -= own[0].t
-        yield trace
+        yield _at_every_frame(trace)
+
+
+def _at_every_frame(fitted: np.ndarray) -> np.ndarray:
+    """A face that keeps still is not fitted on every frame, but one that gives a command is."""
+    ticks = np.arange(0, fitted["t"][-1], 1 / FPS)
+    latest = np.searchsorted(fitted["t"], ticks + 0.5 / FPS) - 1
+    trace = fitted[latest]
+    trace["t"], trace["is_read"] = ticks, trace["is_read"] & (np.diff(latest, prepend=-1) > 0)
+    for name in ("path", "levels", "coverage"):
+        trace[name] = resampled(ticks, fitted["t"], fitted[name])
+    return np.asarray(trace)
 
 
 def resampled(times: np.ndarray, own_times: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.column_stack([np.interp(times, own_times, column) for column in rows.T])
 
 
-def observations_of(trace: np.ndarray) -> Iterator[Observation]:
+def observations_of(trace: np.ndarray, is_due: Callable[[float], bool]) -> Iterator[Observation]:
+    """`is_due` says whether a reading is asked for at a time."""
     shifts = np.diff(trace["path"][:, 3:5], axis=0, prepend=trace["path"][:1, 3:5]) * (1, -1)
     scales = np.exp(trace["path"][:, 5]) / geometry.FACE_WIDTH
     columns = (trace[name].tolist() for name in TRACE.names or ())
     rows = zip(*columns, shifts.tolist(), np.eye(2, 3) * scales[:, None, None], strict=True)
     for t, path, levels, coverage, hidden, is_read, shift, placement in rows:
-        reading = Reading(Levels(*levels), _NO_FEATURES, coverage) if is_read or not t else None
+        is_read = (is_read or not t or is_due(t)) and not all(hidden)
+        reading = Reading(Levels(*levels), _NO_FEATURES, coverage) if is_read else None
         pose = Pose(*path[:3])
         yield Observation(t, 1, placement, pose, tuple(hidden), _NO_MOTION, tuple(shift), reading)

@@ -81,9 +81,9 @@ class Follower:
     def has_jumped(self) -> bool:
         return self._t - self._jumped_at < CUT_TIME
 
-    def update(self, grey: np.ndarray, t: float, economy: bool) -> Signal:
+    def update(self, grey: np.ndarray, t: float, economy: bool, must_read: bool = False) -> Signal:
         self._t = t
-        if self.step.advance(grey, t, economy):
+        if self.step.advance(grey, t, economy) or must_read:
             was_clear = self.looks_clear
             self._read()
             # A bare wall can pass for a change of light with the tracker, but not with the encoder.

@@ -56,13 +56,14 @@ class Scene:
         self._search, self._is_settled = None, False
         self._shape: tuple[int, ...] = ()
 
-    def update(self, grey: np.ndarray, t: float) -> list[Observation] | None:
+    def update(self, grey: np.ndarray, t: float, must_read: bool = False) -> list[Observation] | None:
         """One observation for each face that has a place, the main face first.
 
         None if there are such faces, and a glance shows that none of them has changed.
+        `must_read` has each read at once.
         """
         places = self._places
-        if self._is_settled:
+        if self._is_settled and not must_read:
             for track in places.held:
                 if not track.is_unchanged(grey, t):
                     break
@@ -72,7 +73,7 @@ class Scene:
             self._change_shape(grey.shape)
         grey = grey if grey.strides[1] == 1 else np.ascontiguousarray(grey)
         for track in places.held + places.others:
-            if stranger := track.update(grey, t, self.economy):
+            if stranger := track.update(grey, t, self.economy, must_read):
                 self._add(stranger, grey, t)
         if self._search is None:
             self._search = Search(grey, t, lambda at: counts_at(at, grey.shape, places.settings))

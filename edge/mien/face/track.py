@@ -77,7 +77,7 @@ class Track:
         """Then this frame can be left out."""
         return self.state is State.TRACKING and self.follower.step.glance.is_same(grey, t)
 
-    def update(self, grey: np.ndarray, t: float, economy: bool) -> Follower | None:
+    def update(self, grey: np.ndarray, t: float, economy: bool, must_read: bool = False) -> Follower | None:
         """Gives up its follower if that has come to hold another face, which must prove life."""
         if self.state is State.STILL:
             if t - self._t < PEEK:
@@ -88,7 +88,7 @@ class Track:
                 self._keep(replace(self.observation, t=t, shift=(0.0, 0.0), reading=reading))
                 return None
         self._t = t
-        stranger = None if self.state is State.LOST else self._follow(grey, economy)
+        stranger = None if self.state is State.LOST else self._follow(grey, economy, must_read)
         if self.state is State.LOST:
             self.observation = _out_of_sight(self.observation, t)
         if self.state in TIMEOUTS and t - self.since > self._timeout():
@@ -138,9 +138,9 @@ class Track:
     def _looks_like(self, reading: Reading) -> bool:
         return any(_likeness(reading, own.reading) > ALIKE for own in self._snapshots)
 
-    def _follow(self, grey: np.ndarray, economy: bool) -> Follower | None:
+    def _follow(self, grey: np.ndarray, economy: bool, must_read: bool) -> Follower | None:
         last, follower = self.observation, self.follower
-        signal = follower.update(grey, self._t, economy)
+        signal = follower.update(grey, self._t, economy, must_read)
         is_cut = signal is Signal.CUT
         if is_cut and last.face and self._needs_life and not self._looks_like(follower.reading):
             self.transition(Signal.NO_FACE)

@@ -25,6 +25,7 @@ EDGE = 0.05  # of its own size that a face may stick out of the picture
 STEEP = 30.0  # degrees
 SIDEWAYS = 55.0  # degrees of roll, which is more than a neck tilts
 SLOW = 10.0  # frames a second; quick nods and blinks fall between slower frames
+UPSIDE_DOWN = "The picture is upside down. Press Rotate left twice, under Aim."
 ROTATE = "If the picture is upside down, rotate it."
 # For each reason why a switch did not fire.
 CURES = {
@@ -59,7 +60,7 @@ def advise(
             *_view(faces[0]),
         ]
     elif is_upside_down(picture):
-        advice = ["The picture is upside down. Press Rotate left twice, under Aim."]
+        advice = [UPSIDE_DOWN]
     else:
         has_zones = settings.ignore_zones or settings.only_zones
         check = ", and check the zones" if has_zones else " and face the camera"
@@ -77,7 +78,9 @@ def _middle_of(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 
 def _rotation(face: FaceReport, is_mirrored: bool) -> Iterator[str]:
-    if abs(face.pose.roll) > SIDEWAYS:
+    if abs(face.pose.roll) > 135:
+        yield UPSIDE_DOWN
+    elif abs(face.pose.roll) > SIDEWAYS:
         way = "left" if (face.pose.roll > 0) != is_mirrored else "right"
         yield f"The face is on its side. Press Rotate {way}, under Aim."
 

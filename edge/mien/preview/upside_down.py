@@ -34,7 +34,7 @@ def is_upside_down(picture: np.ndarray, detector: Detector) -> bool:
     found = [face for window in tile(height, width) for face in detector.detect(turned, window)]
     if not found:
         return False
-    x, y, side = surroundings(Box.of(max(found, key=lambda face: face.score).placement))
+    x, y, side, _ = surroundings(Box.of(max(found, key=lambda face: face.score).placement), 0)
 
     def score(image: np.ndarray, window: Window) -> float:
         return max((face.score for face in detector.detect(image, window)), default=0.0)

@@ -42,6 +42,7 @@ class Look(NamedTuple):
 @dataclass
 class Rest:
     posture: Posture
+    age: float = 0.0  # seconds for which it has followed
     seconds: float = 0.0  # spent there while another rest was in doubt
 
 
@@ -97,8 +98,13 @@ class Sitting:
         self._jolt = max(self._jolt, steps[ROLL])
         if self.state is State.ARRIVING:
             self._settle(observation, now, axis, reach)
-        elif not self.is_fixed:
-            self._follow(now, reach, talking)
+        else:
+            was_resting = self.state is State.RESTING
+            self.state = State.RESTING if reach < NEAR * self.fineness else State.AWAY
+            if was_resting or _distance(now.posture, self._stay.posture) > FAR:
+                self._stay = now
+            if not self.is_fixed:
+                self._follow(now, reach, talking)
         if self.is_still and was_still:
             self._jolt, self._still_roll = 0.0, now.posture[ROLL]
 
@@ -125,18 +131,16 @@ class Sitting:
 
     def _follow(self, now: Look, reach: float, talking: float) -> None:
         rest, dt = self.rest, now.t - self._recent[-2].t
-        was_resting = self.state is State.RESTING
-        self.state = State.RESTING if reach < NEAR * self.fineness else State.AWAY
         # A talker is seldom at rest, and no talker steers a pointer.
-        if self.state is State.RESTING or (talking > 0.5 and reach < self.fineness):
+        if self.state is State.RESTING or (talking > 0.5 and reach < 1.5 * self.fineness):
+            rest.age += dt
+            share = dt / min(FOLLOW_TIME / 5 + rest.age, FOLLOW_TIME)  # a young rest is a guess
             pairs = zip(rest.posture, _change(rest.posture, now.posture), strict=True)
-            rest.posture = tuple(old + change * dt / FOLLOW_TIME for old, change in pairs)
+            rest.posture = tuple(old + share * change for old, change in pairs)
         if self._former:
             rest.seconds += dt
             self._former = self._former if rest.seconds < FORMER_TIME else None
         if self.state is State.AWAY:
-            if was_resting or _distance(now.posture, self._stay.posture) > FAR:
-                self._stay = now
             self._move(now, reach)
 
     def _move(self, now: Look, reach: float) -> None:
@@ -148,7 +152,7 @@ class Sitting:
         if former and is_back and self.is_still and could_fire:
             # Either may be the true one, so both are kept until one has been sat in for long.
             self.set(former.posture, rest)
-            self.rest.seconds = former.seconds
+            self.rest = former
         elif is_knock or now.t - self._stay.t > NEW_REST_TIME + self.patience:
             self.set(now.posture, Rest(rest.posture) if could_fire else former)
 

@@ -25,6 +25,7 @@ MOVING_PACE = 0.6  # time on the move counts less towards a hold, or a slow nod 
 class Postures:
     def __init__(self, switches: Switchboard, first: Observation) -> None:
         self.sitting = Sitting(first)
+        self._hidden_at_rest = sum(first.hidden)
         self._switches, self._looked_at = switches, -math.inf
 
     def retune(self, settings: GestureSettings) -> None:
@@ -50,12 +51,15 @@ class Postures:
         sizes = list(map(abs, sitting.offsets))
         widest_yaw = max(NEAR_PROFILE, abs(sitting.rest.posture[YAW]) + FAR * REACHES[YAW])
         is_turned = max(sizes[:ROLL]) > 1 or abs(observation.pose.yaw) > widest_yaw
-        greatest = max(sizes[:NEARNESS] if is_turned else sizes)
+        # A cover that has come since the head was at rest drags the face's width along too.
+        if sitting.state is not State.AWAY:
+            self._hidden_at_rest = sum(observation.hidden)
+        if is_turned or sum(observation.hidden) > self._hidden_at_rest + 1:
+            sizes[NEARNESS] = 0.0
+        greatest = max(sizes)
         for axis, (offset, size) in enumerate(zip(sitting.offsets, sizes, strict=True)):
             toward, away = NAMES[axis][:: 1 if offset > 0 else -1]
-            if axis == NEARNESS and is_turned:
-                size = 0.0
             # A large move disturbs the other measures, so one that is smaller counts for less.
-            level = size - 2 * max(greatest - max(size, 1.0), 0.0)
+            level = size - 3 * max(greatest - max(size, 1.0), 0.0)
             self._switches.set(toward, t, USUAL * level, pace)
             self._switches.set(away, t, 0.0)
