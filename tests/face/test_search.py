@@ -39,7 +39,10 @@ def test_noise_and_flicker_in_a_still_room_leave_only_the_patrol():
 
 
 def test_a_change_is_looked_at_only_where_it_is():
-    assert list(looks([marked(wall(), 255)] * 20).values()) == [Window(320, 240, 640), Window(480, 320, 320)]
+    assert list(looks([marked(wall(), 255)] * 20).values()) == [
+        Window(320, 240, 640),
+        Window(480, 320, 320),
+    ]
 
 
 def test_change_in_an_ignored_zone_is_not_looked_at():
@@ -56,7 +59,9 @@ def test_endless_motion_is_searched_everywhere_at_a_bounded_rate():
 def test_a_fan_does_not_delay_the_look_at_something_that_comes_and_stays():
     fan = [marked(wall(), k % 5 * 60) for k in range(5)]
     visited = [marked(frame, 255, np.s_[20:80, 20:80]) for frame in fan]
-    found = [t for t, window in looks(fan * 90 + visited * 6).items() if window == Window(160, 160, 320)]
+    found = [
+        t for t, window in looks(fan * 90 + visited * 6).items() if window == Window(160, 160, 320)
+    ]
     assert 15 <= found[0] <= 15.3
 
 

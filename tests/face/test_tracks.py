@@ -20,7 +20,9 @@ FPS = 20
 
 @cache
 def look(who):
-    return np.random.default_rng(who).integers(40, 200, (12, 12), np.uint8).repeat(8, 0).repeat(8, 1)
+    return (
+        np.random.default_rng(who).integers(40, 200, (12, 12), np.uint8).repeat(8, 0).repeat(8, 1)
+    )
 
 
 class Actor:

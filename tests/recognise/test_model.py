@@ -52,7 +52,9 @@ def test_a_folder_in_format_1_gives_the_posterior_that_it_gave_in_its_release():
     model = Model(FORMAT_1)
     classifier = model.first
     now, rest = (
-        np.column_stack([classifier.read(model.encoder.read(patch)).features, np.full((9, 2), tilt)])
+        np.column_stack(
+            [classifier.read(model.encoder.read(patch)).features, np.full((9, 2), tilt)]
+        )
         for patch, tilt in zip(patches, (25, 0), strict=True)
     )
     states = classifier.states(evidence(now, now - rest, np.full((9, 9), 0.01)))

@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 
@@ -11,7 +10,13 @@ MOUTH = REGIONS.index("mouth")
 def watch(states, value, seconds, expressive, cover=0.0):
     coverage = [cover * (name == "mouth") for name in REGIONS]
     for _ in range(round(seconds * 20)):
-        states.update(np.full((9, 6), value, np.float32), np.greater(coverage, 0.6), coverage, 0.05, expressive)
+        states.update(
+            np.full((9, 6), value, np.float32),
+            np.greater(coverage, 0.6),
+            coverage,
+            0.05,
+            expressive,
+        )
     return states.values[MOUTH, 0], states.weights[MOUTH]
 
 

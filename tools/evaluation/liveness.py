@@ -128,7 +128,11 @@ def streamed(picture: np.ndarray, kilobits: int) -> Iterator[Frame]:
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
     encoder.options = options | {"b": rate, "maxrate": rate, "bufsize": rate, "threads": "1"}
     encoder.height, encoder.width = picture.shape
-    encoder.pix_fmt, encoder.framerate, encoder.time_base = "yuv420p", Fraction(FPS), Fraction(1, FPS)
+    encoder.pix_fmt, encoder.framerate, encoder.time_base = (
+        "yuv420p",
+        Fraction(FPS),
+        Fraction(1, FPS),
+    )
     for number in range(6 * FPS):
         frame = av.VideoFrame.from_ndarray(grain.on(picture, 3), "gray").reformat(format="yuv420p")
         frame.pts = number

@@ -118,7 +118,9 @@ def report_made_winks(data: Path, sensors: Sensors, folder: Path) -> Iterable[st
     blinkers = {}
     for clip in crops.load(corpus.films(data), folder):
         closure = measures.closure(clip.frames["measures"])
-        if (shut := clip.resting & (closure > measures.SHUT)).any() and clip.resting[closure.argmin()]:
+        if (shut := clip.resting & (closure > measures.SHUT)).any() and clip.resting[
+            closure.argmin()
+        ]:
             pair = clip.frames[closure.argmin()], clip.frames[shut][0]
             blinkers[clip.recording.collection, clip.recording.person] = clip.recording, *pair
 

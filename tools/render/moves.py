@@ -132,6 +132,26 @@ def bump(rng: np.random.Generator) -> Move:
     return Move("bump", along(**{str(rng.choice(["x", "y"])): ring}))
 
 
+def look_both_ways(rng: np.random.Generator) -> Move:
+    there, stay = rng.uniform(0.25, 0.6, 3), rng.uniform(0.3, 0.8, 2)
+    reach = rng.uniform(15, 35) * rng.choice([-1, 1])
+    seconds = [there[0], stay[0], 1.3 * there[1], stay[1], there[2]]
+    return Move("both ways", along(yaw=glide([0, reach, reach, -reach, -reach, 0], seconds)))
+
+
+def circle(rng: np.random.Generator) -> Move:
+    angle = np.linspace(0, 2 * np.pi * rng.uniform(2, 4), round(RATE * rng.uniform(2, 4)))
+    swell = np.sin(np.linspace(0, np.pi, len(angle))).clip(0) ** 0.5 * rng.uniform(5, 14)
+    way = rng.choice([-1, 1]) * rng.uniform(0.75, 1.3)
+    return Move("circle", along(yaw=swell * np.cos(angle), pitch=way * swell * np.sin(angle)))
+
+
+def wobble(rng: np.random.Generator) -> Move:
+    """From shoulder to shoulder, which from some sides looks partly like a nod."""
+    curve = glide([0, 1, -1, 1, -1, 0], [rng.uniform(0.15, 0.6)] * 5) * rng.uniform(6, 14)
+    return Move("wobble", along(roll=curve, pitch=curve * rng.uniform(-0.4, 0.4)))
+
+
 def perform(moves: list[Move], rng: np.random.Generator) -> tuple[np.ndarray, list[float]]:
     """One path, with rests between the moves and a living head's drift; and when each starts."""
     paths, starts = [], []

@@ -192,7 +192,9 @@ class Films:
             if clip.resting.any():
                 self._rests[clip.recording.collection, clip.recording.person].append(clip)
         self._people = list(self._rests)
-        self._shut = defaultdict[int, list](list)  # by fold, so that no fold's eyes reach its own model
+        self._shut = defaultdict[int, list](
+            list
+        )  # by fold, so that no fold's eyes reach its own model
         for clip in clips:
             is_shut = measures.closure(clip.frames["measures"]) > SHUT
             self._shut[clip.recording.fold] += list(clip.frames[is_shut][:4])

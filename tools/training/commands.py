@@ -209,7 +209,7 @@ def perform(rng: Generator, trace: np.ndarray, start: float, move: moves.Move) -
     path = resampled(t, ticks, move.path) * (t <= ticks[-1])[:, None]
     _turn(rng, trace, path[:, :3])
     trace["path"][:, 3:] += path[:, 3:]
-    end = start + min(move.seconds, max(move.first_cycle, 2) + 0.5)
+    end = start + min(move.seconds, max(move.first_cycle, 2 if move.gesture else 9) + 0.5)
     if move.gesture:
         for _ in range(rng.choice([0, 0, 1, 2])):
             word = _pulse(t, rng.uniform(start - 0.3, end), 0.1, rng.uniform(0.2, 0.6), 0.12)
@@ -250,7 +250,12 @@ def look_aside(rng: Generator, trace: np.ndarray, start: float, size: float) -> 
     t, seconds, yaw = trace["t"], rng.uniform(0.8, 3), rng.uniform(22, 50) * rng.choice([-1, 1])
     share = _pulse(t, start, rng.uniform(0.1, 0.6), seconds, 0.4)
     _turn(rng, trace, np.outer(share, [yaw, rng.normal(0, 5), rng.normal(0, 3)]))
-    _lower(trace, int((yaw < 0) != (rng.random() < 0.3)), share, rng.uniform(0.6, 0.95) * _wander(rng, t, 0.1))
+    _lower(
+        trace,
+        int((yaw < 0) != (rng.random() < 0.3)),
+        share,
+        rng.uniform(0.6, 0.95) * _wander(rng, t, 0.1),
+    )
     return Span("", start, start + seconds)
 
 

@@ -24,6 +24,10 @@ IN_TALK = 1.6  # times as large and long that a command is made while the talk g
 # Seconds for which brows or a mouth must be held in each setting before they need be believed.
 PATIENCE = {"alone": 0.0, "pauses": 0.0, "restless": 0.7, "talk": 1.0}
 ASIDE, WIDEST_WINK = CHANNELS.index("aside"), 30.0  # degrees, beyond which the eyes are misread
+STRAYS = (
+    *(moves.glance, moves.glance, moves.look_both_ways, moves.circle, moves.wobble),
+    *(moves.sway, moves.walk, moves.bump),
+)
 AFTERMATH = 0.4  # seconds after a move in which a question still belongs to it
 
 
@@ -100,8 +104,12 @@ def _swing(
 
 
 def _stray(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
-    decoys = moves.glance, moves.sway, moves.walk, moves.bump
-    return commands.perform(rng, trace, start, decoys[rng.integers(len(decoys))](rng))
+    if rng.random() < 0.12:  # a turn that moves nothing is the face deforming
+        before = trace["path"][:, 3:5].copy()
+        span = commands.perform(rng, trace, start, replace(moves.single_nod(rng), gesture=None))
+        trace["path"][:, 3:5] = before
+        return span
+    return commands.perform(rng, trace, start, STRAYS[rng.integers(len(STRAYS))](rng))
 
 
 def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list[Question]:
@@ -110,7 +118,13 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     trace = trace[rng.integers(max(len(trace) - 300, 1)) :]
     trace["t"] -= trace["t"][0]
     trace = trace[trace["t"] < LONGEST]
-    acts: list[Act] = [*commands.ACTIONS, *[partial(_swing, real)] * 3, *commands.DECOYS, _stray]
+    acts: list[Act] = [
+        *commands.ACTIONS,
+        *[partial(_swing, real)] * 3,
+        *commands.DECOYS,
+        _stray,
+        _stray,
+    ]
     act, t = acts[rng.integers(len(acts))], trace["t"]
     setting = str(rng.choice(list(PATIENCE), p=(0.6, 0.18, 0.12, 0.1)))
     is_in_talk = setting == "talk" and act is not commands.long_blink

@@ -31,7 +31,11 @@ def labels(
 
     def make(folder: Path) -> None:
         command = [peer.python(root), "-m", module, data, task, folder]
-        subprocess.run([str(own.absolute() if isinstance(own, Path) else own) for own in command], check=True, cwd=cache.REPOSITORY)
+        subprocess.run(
+            [str(own.absolute() if isinstance(own, Path) else own) for own in command],
+            check=True,
+            cwd=cache.REPOSITORY,
+        )
 
     inputs = digest_of(data, *sets), cache.digest([task, peer.REQUIREMENTS])
     return cache.made(root, module.rpartition(".")[2], make, module, *inputs)

@@ -101,7 +101,9 @@ def veil(rng: Generator) -> np.ndarray:
     word, size = "".join(map(chr, rng.integers(65, 122, 8))), rng.uniform(0.4, 1.1)
     at = int(rng.integers(-20, 20)), int(rng.integers(25, PATCH))
     cv2.putText(ink, word, at, 0, size, 255, 1 + int(2 * size), cv2.LINE_AA)
-    shape = cv2.blur(ink, (2, 2)) / 255 if rng.random() < 0.6 else np.maximum(clouds(rng, 16) - 1, 0)
+    shape = (
+        cv2.blur(ink, (2, 2)) / 255 if rng.random() < 0.6 else np.maximum(clouds(rng, 16) - 1, 0)
+    )
     return np.asarray(shape * rng.uniform(0.15, 0.8), np.float32)
 
 

@@ -15,6 +15,8 @@ import numpy as np
 PATCH = 96  # pixels a side
 FACE_WIDTH = 76.0  # patch pixels from cheek to cheek
 CENTRE = np.array([47.5, 47.5])
+# Cheek to cheek and forehead to chin, in the patch.
+FACE_OUTLINE = ((9.5, 40), (22, 8), (47.5, 0), (73, 8), (85.5, 40), (47.5, 90))
 
 # Left, top, right and bottom in the patch; right and bottom are excluded.
 REGION_BOXES = {

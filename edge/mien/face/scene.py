@@ -56,7 +56,9 @@ class Scene:
         self._search, self._is_settled = None, False
         self._shape: tuple[int, ...] = ()
 
-    def update(self, grey: np.ndarray, t: float, must_read: bool = False) -> list[Observation] | None:
+    def update(
+        self, grey: np.ndarray, t: float, must_read: bool = False
+    ) -> list[Observation] | None:
         """One observation for each face that has a place, the main face first.
 
         None if there are such faces, and a glance shows that none of them has changed.

@@ -26,7 +26,10 @@ class ShapeChange:
     def is_shown(self, reading: Reading) -> bool:
         """Whether a lid, a brow or the mouth has clearly changed, in one light and one cover."""
         face = np.frombuffer(reading.patch, np.uint8).reshape(PATCH, PATCH)[8:88, 16:80]
-        conditions, coverage = np.array(cv2.meanStdDev(face), float).ravel() + 1, np.array(reading.coverage)
+        conditions, coverage = (
+            np.array(cv2.meanStdDev(face), float).ravel() + 1,
+            np.array(reading.coverage),
+        )
         is_same = abs(np.log(conditions / self._conditions)).max() < SAME_LIGHT
         if not (is_same and abs(coverage - self._coverage).max() < CLEAR):
             self._shapes.clear()

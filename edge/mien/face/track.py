@@ -77,7 +77,9 @@ class Track:
         """Then this frame can be left out."""
         return self.state is State.TRACKING and self.follower.step.glance.is_same(grey, t)
 
-    def update(self, grey: np.ndarray, t: float, economy: bool, must_read: bool = False) -> Follower | None:
+    def update(
+        self, grey: np.ndarray, t: float, economy: bool, must_read: bool = False
+    ) -> Follower | None:
         """Gives up its follower if that has come to hold another face, which must prove life."""
         if self.state is State.STILL:
             if t - self._t < PEEK:

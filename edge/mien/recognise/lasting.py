@@ -11,15 +11,14 @@ from mien.face.geometry import LEFT_EYE, RIGHT_EYE
 from mien.face.levels import SHUT
 from mien.face.observation import Observation, Pose
 from mien.face.reading import Reading
+from mien.recognise.rest.baseline import MEMORY
+from mien.recognise.switches.switch import BLIND_TIME
 
 FACING, LEEWAY = 25.0, 3.0  # degrees from the camera, and how far past that a change takes
 OPEN_SHARE = 0.3  # of the way from shut to this person's open eyes, at which they count as open
 # Seconds.
 FACING_TIME = 0.3  # for which a head must have turned to or from the camera
 WAKING_TIME = 2.5  # of open eyes that end a sleep; a fifth of it ends a doze that is none yet
-OPEN_MEMORY = 20.0
-MINUTE = 60.0
-LONGEST_STEP = 0.5  # that one reading can speak for
 
 
 class Facing:
@@ -59,7 +58,7 @@ class Eyes:
         self._blinks, self._t = 0, math.inf
 
     def update(self, observation: Observation, reading: Reading, has_blinked: bool) -> None:
-        dt, self._t = min(max(observation.t - self._t, 0), LONGEST_STEP), observation.t
+        dt, self._t = min(max(observation.t - self._t, 0), BLIND_TIME), observation.t
         hidden = observation.hidden[LEFT_EYE], observation.hidden[RIGHT_EYE]
         seen = [
             lid for lid, is_hidden in zip(reading.levels, hidden, strict=False) if not is_hidden
@@ -73,7 +72,7 @@ class Eyes:
         else:
             self._open_for += dt
             if not self.is_asleep:
-                self._open += (closure - self._open) * dt / OPEN_MEMORY
+                self._open += (closure - self._open) * dt / MEMORY
         # Someone who reads has lowered lids too, but blinks.
         needed = WAKING_TIME if self.is_asleep else 0 if has_blinked else WAKING_TIME / 5
         if self._open_for >= needed:
@@ -83,5 +82,5 @@ class Eyes:
     def _count(self, dt: float, has_blinked: bool) -> None:
         self._watched_for += dt
         self._blinks += has_blinked
-        if self._watched_for >= MINUTE:
+        if self._watched_for >= 60:
             self.blink_rate, self._blinks, self._watched_for = self._blinks, 0, 0.0

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mien.events import CLASSES
+from mien.face.geometry import FACE_OUTLINE
 from mien.face.levels import Levels
 from mien.face.observation import Pose
 from mien.recognise.expressions.predicates import describe, words
 from mien.recognise.interpreter import Interpreter
 
-# Cheek to cheek and forehead to chin, in the patch.
-FACE_OUTLINE = ((9.5, 40), (22, 8), (47.5, 0), (73, 8), (85.5, 40), (47.5, 90))
 UNKNOWN = Pose(math.nan, math.nan, math.nan)
 
 

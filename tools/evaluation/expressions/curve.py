@@ -93,8 +93,7 @@ class Peer:
         if clip not in self._labels:
             return run
         frames, shapes = self._labels[clip]
-        learning = stage.REST_MEMORY, stage.LONGEST_EXPRESSION, stage.FIRST_LOOK
-        rest = Baseline(shapes[0], *learning)
+        rest = Baseline(shapes[0], stage.FIRST_LOOK, patience=stage.LONGEST_EXPRESSION)
         moments = np.take(self._talk[clip], frames, axis=0, mode="clip").tolist()
         for (t, talking), now in zip(moments, shapes, strict=True):
             posterior = _softmax(_inputs(now, rest.value) @ self._weights[clip.fold])

@@ -25,7 +25,6 @@ STAY, OWN_STAY = 0.2, 0.04
 DIP = 0.5  # seconds
 APEX_RISE = 0.4  # growth in log odds that shows that an expression is still building
 APEX_PAUSE = 0.25  # seconds without it
-LONGEST_STEP = 0.25  # seconds that two readings can speak for
 
 
 class Episodes:
@@ -62,7 +61,7 @@ class Episodes:
         before, self._expressive = self._expressive, 1 - probabilities[NEUTRAL]
         if self._open is not None:
             return self._continue(probabilities[self._open], t)
-        step, kept = min(dt, LONGEST_STEP), math.exp(-dt / NAMING_MEMORY)
+        step, kept = min(dt, DIP / 2), math.exp(-dt / NAMING_MEMORY)
         excess = ((before + self._expressive) / 2 - self._bar) / (1 - self._bar)
         self._evidence = max(self._evidence + min(excess, excess * pace_in(talking)) * step, 0)
         self._shown = [

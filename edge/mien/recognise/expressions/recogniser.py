@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from mien.events import NEUTRAL, Finding
-from mien.face.observation import Observation
+from mien.face.observation import SETTLING, Observation
 from mien.face.reading import Reading
 from mien.recognise.expressions.classifier import Classifier
 from mien.recognise.expressions.episodes import Episodes
@@ -24,7 +24,6 @@ FIRST_INTERVALS, SECOND_INTERVALS = (0.06, 0.37), (0.15, 3.0)
 # A rise in these since the last run is a stir: the smile, lowered brows, and raised ones.
 STIRS = {"left_smile": 0.15, "right_smile": 0.15, "left_brow_down": 0.1, "left_brow_height": 0.012}
 SECOND_SAY = 0.6  # the second look's share in the answer
-SETTLING = 0.25  # seconds after a region is covered or uncovered in which nothing begins
 
 
 class ExpressionRecogniser:

@@ -19,9 +19,8 @@ from mien.recognise.rest.baseline import Baseline
 
 NOTHING = np.eye(len(CLASSES))[NEUTRAL]
 MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
-# Seconds: of neutral frames that rest averages over, that the first one counts for, and after
-# which a look is no expression but how this face is built.
-REST_MEMORY, FIRST_LOOK, LONGEST_EXPRESSION = 10.0, 8.0, 15.0
+FIRST_LOOK = 8.0  # seconds of rest that the first reading counts for
+LONGEST_EXPRESSION = 15.0  # seconds after which a look is how this face is built
 
 
 def look_of(observation: Observation, reading: Reading) -> np.ndarray:
@@ -41,7 +40,7 @@ class Stage:
 
     def judge(self, observation: Observation, reading: Reading, speaks_for: float) -> None:
         """If the face is at rest, that is learned as if it had been for `speaks_for` seconds."""
-        dt, self.t = min(observation.t - self.t, REST_MEMORY), observation.t
+        dt, self.t = min(observation.t - self.t, FIRST_LOOK), observation.t
         if observation.hidden.count(False) < MIN_VISIBLE:
             self._states.forget(dt)
             self.posterior = NOTHING
@@ -49,7 +48,7 @@ class Stage:
         classifier, states = self._classifier, self._states
         own, hidden = classifier.read(reading), np.array(observation.hidden)
         look, visible = look_of(observation, own), ~hidden[:, None]
-        self._rest = self._rest or Baseline(look, REST_MEMORY, LONGEST_EXPRESSION, FIRST_LOOK)
+        self._rest = self._rest or Baseline(look, FIRST_LOOK, patience=LONGEST_EXPRESSION)
         seen = classifier.states(
             evidence(look, self._rest.change(look, visible), observation.travel)
         )

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+# Seconds.
+MEMORY = 10.0  # of trusted samples that a rest averages over
+PATIENCE = 30.0  # a move that is held this long is how the face is built
+PERIOD = 0.19  # between the samples that are worth learning from
+
 
 class Baseline:
     """A running mean of trusted samples, of any shape.
@@ -13,7 +18,9 @@ class Baseline:
     What stays distrusted for `patience` seconds is how this face is built, and is learned too.
     """
 
-    def __init__(self, sample: np.ndarray, memory: float, patience: float, first: float) -> None:
+    def __init__(
+        self, sample: np.ndarray, first: float, memory: float = MEMORY, patience: float = PATIENCE
+    ) -> None:
         self.value = np.array(sample)
         self._memory, self._patience, self._first = memory, patience, first
         self._seconds: np.ndarray | float = 0.0  # of evidence behind each value

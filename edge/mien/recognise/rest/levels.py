@@ -7,19 +7,14 @@ import math
 import numpy as np
 
 from mien.face.levels import LEVEL_REGIONS, SHUT, Levels
-from mien.recognise.rest.baseline import Baseline
+from mien.recognise.rest.baseline import PERIOD, Baseline
 
-# Seconds.
-MEMORY = 10.0
-PATIENCE = 30.0  # an action held this long is how the face is built
-PERIOD = 0.35
-ARRIVAL = 1.5  # after it is found, in which a face may still be in a smile or a yawn
+ARRIVAL = 1.5  # seconds after it is found, in which a face may still be in a smile or a yawn
 # Changes within which a level is trusted to be at rest, at the usual threshold.
 CALM = np.array(Levels(0.2, 0.2, 0.012, 0.012, 0.03, 0.2, 0.2, 0.2, 0.2, 0.3, 0.1, 0.2))
 # A level that falls below its rest is learned so many times as fast: slowly, or the end of a frown
 # would be a raised brow. But eyes that open, and lips that relax on arrival, are believed at once.
 FALLING = np.array(Levels(8, 8, 0.1, 0.1, 0.1, 1, 1, 1, 1, 1, 1, 1))
-FALLING_ON_ARRIVAL = np.array(Levels(8, 8, 0.1, 0.1, 8, 8, 8, 1, 1, 1, 1, 1))
 
 
 class RestingLevels:
@@ -30,7 +25,7 @@ class RestingLevels:
         if is_shut := min(first[:2]) > SHUT:  # found asleep, or in a blink
             first = first._replace(left_eye_closure=SHUT / 2, right_eye_closure=SHUT / 2)
         self.levels, self.fineness = first, np.ones(len(first))
-        self._baseline = Baseline(np.array(first), MEMORY, PATIENCE, first=1.0)
+        self._baseline = Baseline(np.array(first), first=1.0)
         self._baseline.change(self._baseline.value, np.arange(len(first)) < 2 * is_shut)  # keep it
         self._found_at, self._learned_at = t, -math.inf
         self._hidden: tuple[bool, ...] = ()
@@ -38,16 +33,18 @@ class RestingLevels:
     def update(self, t: float, levels: Levels, hidden: tuple[bool, ...]) -> None:
         if hidden != self._hidden:
             self._hidden, self._visible = hidden, ~np.array(hidden)[LEVEL_REGIONS]
-        elif t - self._learned_at < PERIOD:
+        elif t - self._learned_at < 2 * PERIOD:
             return
-        dt, self._learned_at = min(t - self._learned_at, 2 * PERIOD), t
+        dt, self._learned_at = min(t - self._learned_at, 4 * PERIOD), t
         baseline, sample = self._baseline, np.array(levels)
         change = baseline.change(sample, self._visible)
         is_calm = abs(change) < CALM * self.fineness
         if is_calm.all():
             baseline.learn(sample, 1.0, dt, self._visible)
         else:
-            falling = FALLING_ON_ARRIVAL if t < self._found_at + ARRIVAL else FALLING
+            falling = FALLING.copy()
+            if t < self._found_at + ARRIVAL:
+                falling[4:7] = FALLING[0]  # the lips' gap and the smile
             speed = np.where(is_calm | (change > 0), 1.0, falling)
             trust = np.where(is_calm | (speed > 1), 1.0, 0.0)
             # Eyes that stay shut are asleep, and not built that way.

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from mien.face import geometry
 from mien.face.observation import Observation, Pose
 from mien.face.rotation import relative
+from mien.recognise.rest.baseline import MEMORY
 
 Posture = tuple[float, ...]  # yaw, pitch and roll, and the logarithm of the face's width
 YAW, PITCH, ROLL, NEARNESS = range(4)
@@ -21,7 +22,6 @@ STILL_SPEED = 0.8  # a second
 NEAR, FAR = 0.3, 0.55  # within the first a head is at a rest, and beyond the second it has left it
 # These are seconds.
 SETTLE_TIME = 0.7  # at a first rest, without which it may have been a pause on the way in
-FOLLOW_TIME = 15.0  # over which rest follows small shifts
 NEW_REST_TIME = 12.0  # after which a held posture is simply how the person sits
 FORMER_TIME = 90.0  # spent at a new rest, until which going back to the one before is no gesture
 ARRIVAL = 1.3  # face widths from where it was found; a turn of the neck moves a face less
@@ -134,7 +134,7 @@ class Sitting:
         # A talker is seldom at rest, and no talker steers a pointer.
         if self.state is State.RESTING or (talking > 0.5 and reach < 1.5 * self.fineness):
             rest.age += dt
-            share = dt / min(FOLLOW_TIME / 5 + rest.age, FOLLOW_TIME)  # a young rest is a guess
+            share = dt / min(MEMORY / 4 + rest.age, MEMORY)  # a young rest is a guess
             pairs = zip(rest.posture, _change(rest.posture, now.posture), strict=True)
             rest.posture = tuple(old + share * change for old, change in pairs)
         if self._former:

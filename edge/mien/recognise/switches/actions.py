@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from mien.face.geometry import LEFT_BROW, LEFT_EYE, MOUTH, RIGHT_BROW, RIGHT_EYE
-from mien.face.observation import Observation
+from mien.face.levels import SHUT
+from mien.face.observation import SETTLING, Observation
 from mien.face.reading import Reading
 from mien.recognise.rest.levels import RestingLevels
 from mien.recognise.switches.blinks import Blinks
@@ -20,8 +21,6 @@ MOUTH_GAP = 0.1  # face widths
 LID_FALL = 0.62  # share of the way from this person's open eye to a shut one
 WINK_FALL = 0.5  # the same of a winking eye, which is squeezed more than it is shut
 WINK_LEAD = 0.35  # the same, of the winking eye over the other, which most people narrow too
-NARROWEST_REST = 0.68  # closure; a lid that rests lower than this has nothing to signal with
-UNCOVER_TIME = 0.25  # seconds after an eye was hidden in which an edge may still be crossing it
 
 
 class ActionRecogniser:
@@ -87,11 +86,12 @@ class ActionRecogniser:
         if eyes != (self._eyes_hidden or eyes):
             self._uncovered_at = t
         self._eyes_hidden = eyes
-        if t - self._uncovered_at < UNCOVER_TIME:
+        if t - self._uncovered_at < SETTLING:
             return None, None
+        # A lid that rests shut has nothing to signal with.
         return (
-            None if rest.left_eye_closure > NARROWEST_REST else left,
-            None if rest.right_eye_closure > NARROWEST_REST else right,
+            None if rest.left_eye_closure > SHUT else left,
+            None if rest.right_eye_closure > SHUT else right,
         )
 
     def _set_eyes(self, t: float, left: float | None, right: float | None) -> None:

@@ -10,13 +10,12 @@ from mien.recognise.switches.board import Switchboard
 from mien.recognise.switches.judge import Head, History
 from mien.recognise.switches.nods import Doubt, Oscillation
 from mien.recognise.switches.postures import PERIOD, Postures
-from mien.recognise.switches.swings import NECK_RADIUS, Course
+from mien.recognise.switches.swings import NECK_RADIUS, REVERSAL, Course
+from mien.recognise.switches.switch import BLIND_TIME
 from mien.tuning import GestureSettings
 
-MAX_GAP = 0.5  # seconds between observations, beyond which nothing is known of the path
 # From the side a nod spins the face in the picture, and the pose takes part of it for a roll.
 SEEN_AS_ROLL = 1.3
-UNMOVED = 1.0  # degrees; a head that has turned less is looked at only once in a PERIOD
 
 
 class HeadRecogniser:
@@ -46,19 +45,19 @@ class HeadRecogniser:
             self.postures.interrupt(t)
             return
         dt, self._t = t - self._t, t
-        if dt > MAX_GAP:
+        if dt > BLIND_TIME:
             self._interrupt(observation)
             return
         self._leftward += degrees(observation.shift[0] / NECK_RADIUS)
         self._upward += degrees(observation.shift[1] / NECK_RADIUS)
         (yaw, pitch, roll), before = observation.pose, last.pose
         turned = hypot(yaw - before.yaw, pitch - before.pitch, roll - before.roll)
-        if turned < UNMOVED and t - last.t < PERIOD:
+        if turned < REVERSAL and t - last.t < PERIOD:
             return
         self._sampled = observation
         self._accumulate(before, observation.pose)
-        nod = self._down.follow(t, self._pitch, self._yaw, self._upward)
-        shake = self._across.follow(t, self._yaw, self._pitch, self._leftward)
+        nod = self._down.follow(t, self._pitch, self._upward)
+        shake = self._across.follow(t, self._yaw, self._leftward)
         bowed = -self.postures.sitting.offsets[PITCH] * REACHES[PITCH]
         head = Head(
             self._yaw, self._pitch, self._roll, self._leftward, self._upward, bowed, abs(yaw)

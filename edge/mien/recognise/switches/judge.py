@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.package import runtime
+from mien.recognise.rest.baseline import PATIENCE
 
 JUDGED = ("long_blink", "wink_left", "wink_right", "brow_raise", "mouth_open", "nod", "shake")
 AGES = np.arange(31, -1, -1) / 15  # seconds before now of the samples that the network reads
-USUAL_MEMORY = 30.0  # seconds over which a person's usual unrest is averaged
 RELAXATION = 2.5  # log odds that are let off when a threshold is halved
 
 
@@ -68,7 +68,7 @@ class Trace:
         now = (t, *values)
         if self._samples:
             last = self._samples[-1]
-            kept = math.exp((last[0] - t) / USUAL_MEMORY)
+            kept = math.exp((last[0] - t) / PATIENCE)
             self._way = kept * self._way + math.dist(now[self._watched], last[self._watched])
             self._seconds = kept * self._seconds + t - last[0]
         self._samples.append(now)

@@ -7,34 +7,23 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from mien.recognise.switches.board import Switchboard
-from mien.recognise.switches.swings import Sample, Swing, Swings, radius
-from mien.recognise.switches.switch import NEAR
+from mien.recognise.switches.swings import Sample, Swing, Swings
+from mien.recognise.switches.switch import NEAR, confidence
 
 # From a gesture's name, the time and the ease that was set, to why it is not meant, or "".
 Doubt = Callable[[str, float, float], str]
 
-MAX_TRANSIT = 0.9  # seconds through a swing's middle; half a hertz takes 0.5
 # Degrees that the head must go back over: one clear nod, or several small ones.
 LEAST_RETRACED = 6.5
 # Looking about is slow too, so a slow gesture must be wide. So many degrees, times the square of
 # the seconds from one swing to the next, do not count.
 SLOWNESS = {"nod": 14.0, "shake": 25.0}
 LAST_SHARE = 0.3  # of a swing that the ones beside it must have; a single nod needs twice that
-MAX_ASTRAY = 0.7  # turn about the other axis, as a share of the widest swing
-ASTRAY_NOISE = 2.0  # degrees of that which an expression can feign
-# The neck's pivot is about half a width behind the face, which therefore moves the way it
-# turns. A smile that mimics a turn moves it less; a sway or a bump moves it more, or the other way.
-NECK_RADII = (0.2, 1.7)
-SWING_RADII = (0.05, 3.0)  # the same for one swing alone, which is measured less well
-# A pendulum lingers at each end as long as it takes to cross. A glance stays to read something.
-MAX_LINGER = {"nod": 1.7, "shake": 1.2}
-BRIEF_LINGER = 0.3  # seconds; too short to read anything
-LONGEST_LINGER = 0.7  # seconds; any longer is a pose, however slowly the head came to it
-BOUT_GAP, BOUT_TRANSITS = 0.7, 1.7  # a bout ends after so many seconds and transits of no swing
-BOUT_SWING = 2.5  # degrees; smaller swings do not keep one going
-# Seconds from swing to swing in a tremor, which is quicker than people nod; that may pass for the
-# same; and for which a burst is remembered.
-TREMOR_BEAT, LIKE_TREMOR, TREMOR_MEMORY = 0.125, 0.16, 600.0
+# Seconds.
+MAX_TRANSIT = 0.9  # through a swing's middle; half a hertz takes 0.5
+LONGEST_LINGER = 0.7  # at the end of a swing; any longer is a pose, and ends a bout
+TREMOR_BEAT = 0.125  # from swing to swing in a tremor, which is quicker than people nod
+TREMOR_MEMORY = 600.0
 
 
 class Tremor:
@@ -47,11 +36,11 @@ class Tremor:
         t = swings[-1].middle
         if len(swings) >= 5 and _beat(swings[-5:]) < TREMOR_BEAT:
             earlier = self._bursts if t - self._seen_at < TREMOR_MEMORY else 0
-            self._bursts, self._seen_at = earlier + (t - self._seen_at > BOUT_GAP), t
+            self._bursts, self._seen_at = earlier + (t - self._seen_at > LONGEST_LINGER), t
 
     def explains(self, chain: list[Swing]) -> bool:
         is_known = self._bursts > 1 and chain[-1].middle - self._seen_at < TREMOR_MEMORY
-        return is_known and _beat(chain[-3:]) < LIKE_TREMOR
+        return is_known and _beat(chain[-3:]) < 1.3 * TREMOR_BEAT
 
 
 class Oscillation:
@@ -85,24 +74,21 @@ class Oscillation:
         previous = swings.finished[-1]
         if previous is not self._previous:
             finished = list(swings.finished)
-            self._previous, self._chain = previous, _unbroken(self._name, finished)
+            self._previous, self._chain = previous, _unbroken(finished)
             self._tremor.note(finished)
         # Most swings cannot complete a gesture, which is quickly seen.
-        least = BOUT_SWING if self.in_bout(sample.t) else LAST_SHARE * previous.size
+        least = 0 if self.in_bout(sample.t) else LAST_SHARE * previous.size
         if not self._chain or swings.size < least:
             return
         latest = swings.current()
         chain = [*self._chain, latest]
-        is_chained = (
-            latest.size >= swings.least
-            and _is_neck_turn(latest)
-            and _turns_back(self._name, previous, latest)
-        )
-        if not is_chained or _astray(chain) > MAX_ASTRAY or self._tremor.explains(chain):
+        if latest.size < swings.least or not _turns_back(previous, latest):
+            return
+        if self._tremor.explains(chain):
             return
         if chain[0].left >= self._bout_until:
             self._consider(chain, sample.t)
-        elif min(previous.size, latest.size) >= BOUT_SWING:
+        elif min(previous.size, latest.size) >= LEAST_RETRACED / 3:
             self._bout_until = _end_of(chain)
 
     def _consider(self, chain: list[Swing], t: float) -> None:
@@ -113,18 +99,15 @@ class Oscillation:
             self._miss = _end_of(chain), fault, reach
             return
         self._bout_until, self._miss = _end_of(chain), None
-        self._switches.pulse(self._name, t, chain[0].left, _confidence(chain, reach))
+        self._switches.pulse(self._name, t, chain[0].left, confidence(reach))
 
     def _reach(self, chain: list[Swing]) -> float:
         """1 or more if these swings go to and fro enough."""
-        if not (self._is_whole(chain) and NECK_RADII[0] <= radius(chain) <= NECK_RADII[1]):
-            return 0.0
         retraced = sum(
-            min(before.size, after.size)
-            - SLOWNESS[self._name] * (after.middle - before.middle) ** 2
-            for before, after in pairwise(chain)
+            min(one.size, other.size) - SLOWNESS[self._name] * (other.middle - one.middle) ** 2
+            for one, other in pairwise(chain)
         )
-        return self._ease * retraced / LEAST_RETRACED
+        return self._is_whole(chain) * self._ease * retraced / LEAST_RETRACED
 
     def _is_whole(self, chain: list[Swing]) -> bool:
         if len(chain) < self._least_swings:
@@ -144,35 +127,21 @@ def _beat(swings: list[Swing]) -> float:
 
 
 def _end_of(chain: list[Swing]) -> float:
-    return chain[-1].arrived + max(BOUT_GAP, BOUT_TRANSITS * chain[-2].transit)
+    return chain[-1].arrived + max(LONGEST_LINGER, 2 * chain[-2].transit)
 
 
-def _unbroken(name: str, swings: list[Swing]) -> list[Swing]:
-    """The latest swings that are all turns of the neck, with no pause between them."""
-    chain: list[Swing] = []
-    for swing in reversed(swings):
-        if not _is_neck_turn(swing) or (chain and not _turns_back(name, swing, chain[0])):
+def _unbroken(swings: list[Swing]) -> list[Swing]:
+    """The latest swings with no pause between them."""
+    chain = swings[-1:]
+    for swing in swings[-2::-1]:
+        if not _turns_back(swing, chain[0]):
             break
         chain.insert(0, swing)
     return chain
 
 
-def _is_neck_turn(swing: Swing) -> bool:
-    return swing.transit <= MAX_TRANSIT and SWING_RADII[0] <= radius([swing]) <= SWING_RADII[1]
-
-
-def _turns_back(name: str, before: Swing, after: Swing) -> bool:
-    linger = after.left - before.arrived
-    longest = max(BRIEF_LINGER, MAX_LINGER[name] * max(before.transit, after.transit))
-    return before.angle * after.angle < 0 and linger <= min(longest, LONGEST_LINGER)
-
-
-def _astray(chain: list[Swing]) -> float:
-    latest = chain[-3:]
-    across = [angle for swing in latest for angle in swing.across]
-    return max(max(across) - min(across) - ASTRAY_NOISE, 0) / max(swing.size for swing in latest)
-
-
-def _confidence(chain: list[Swing], reach: float) -> float:
-    """Higher for swings that keep to their axis and go further than they must."""
-    return (1 - _astray(chain) / 2) * (1 - 0.2 / reach)
+def _turns_back(before: Swing, after: Swing) -> bool:
+    """A pendulum lingers at each end about as long as it takes to cross. A glance stays to look."""
+    transit, linger = max(before.transit, after.transit), after.left - before.arrived
+    longest = min(max(LONGEST_LINGER / 2, 1.7 * transit), LONGEST_LINGER)
+    return before.angle * after.angle < 0 and transit <= MAX_TRANSIT and linger <= longest

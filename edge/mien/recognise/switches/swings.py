@@ -11,8 +11,7 @@ from collections import deque
 from typing import NamedTuple
 
 NECK_RADIUS = 0.6  # face widths from the neck's pivot to the face
-# A new swing starts so many degrees back from a turning point, plus a share of the last swing.
-REVERSAL, REVERSAL_SHARE = 1.0, 0.12
+REVERSAL = 1.0  # degrees back from a turning point, plus ENDS of the last swing, that start another
 REST_TIME = 0.3  # seconds without that much progress, after which the head is at rest
 ENDS = 0.15  # the share of a swing, at either end, in which the head counts as lingering
 # Degrees a second of shift without a turn, as on a wheelchair, at which shifts count half.
@@ -23,7 +22,6 @@ class Sample(NamedTuple):
     t: float
     course: float  # degrees: the mean of the two measures
     angle: float  # degrees turned
-    across: float  # degrees about the other axis
 
 
 class Course:
@@ -33,7 +31,7 @@ class Course:
         self._t = -math.inf
         self._angle = self._shift = self._course = self._unexplained = 0.0
 
-    def follow(self, t: float, angle: float, across: float, shift: float) -> Sample:
+    def follow(self, t: float, angle: float, shift: float) -> Sample:
         turned, shifted, dt = angle - self._angle, shift - self._shift, t - self._t
         self._t, self._angle, self._shift = t, angle, shift
         trust = 1 / (1 + (self._unexplained / SHAKEN) ** 2)
@@ -42,13 +40,11 @@ class Course:
         self._unexplained = (
             self._unexplained * math.exp(-dt / SHAKEN_MEMORY) + excess / SHAKEN_MEMORY
         )
-        return Sample(t, self._course, angle, across)
+        return Sample(t, self._course, angle)
 
 
 class Swing(NamedTuple):
-    course: float  # degrees, with their sign
-    angle: float
-    across: tuple[float, float]  # the least and the greatest angle about the other axis
+    angle: float  # degrees, with their sign
     left: float  # when its fast middle began
     arrived: float  # and ended
     size: float  # degrees
@@ -57,12 +53,6 @@ class Swing(NamedTuple):
     @property
     def middle(self) -> float:
         return (self.left + self.arrived) / 2
-
-
-def radius(swings: list[Swing]) -> float:
-    """Face widths from the face to the point that it turned about, in swings of some size."""
-    along = sum(swing.course * swing.angle for swing in swings)
-    return NECK_RADIUS * (2 * along / sum(swing.angle**2 for swing in swings) - 1)
 
 
 class Swings:
@@ -88,13 +78,11 @@ class Swings:
         done = [(sample.course - run[0].course) / course for sample in run]
         after = next(i for i, share in enumerate(done) if share >= 1 - ENDS)
         before = max(i for i in range(after) if done[i] <= ENDS)
-        # The angles are taken over the fast part only: lingering adds drift to them.
-        across = [sample.across for sample in run[before : after + 1]]
+        # The angle is taken over the fast part only: lingering adds drift to it.
         angle = (run[after].angle - run[before].angle) / (done[after] - done[before])
         left, arrived = _time_of(ENDS, run, done, before), _time_of(1 - ENDS, run, done, after - 1)
         size = min(abs(course), 1.3 * abs(angle))  # a shift that the turn belies adds little
-        spread = min(across), max(across)
-        return Swing(course, angle, spread, left, arrived, size, arrived - left)
+        return Swing(angle, left, arrived, size, arrived - left)
 
     def _set_off(self, sample: Sample) -> bool:
         run = self._run
@@ -107,7 +95,7 @@ class Swings:
         return True
 
     def _go_on(self, sample: Sample) -> bool:
-        run, notable = self._run, REVERSAL + REVERSAL_SHARE * self.size
+        run, notable = self._run, REVERSAL + ENDS * self.size
         progress = (sample.course - run[self._farthest].course) * self._direction
         if progress < -notable:
             self._finish()

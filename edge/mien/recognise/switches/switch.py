@@ -18,7 +18,7 @@ USUAL = 0.5  # the default threshold, to which every recogniser scales its level
 RELEASE = 0.55  # under this a switch opens, and can fire again
 NEAR = 0.7  # a try that comes this far and does not fire is a miss
 SLACK = 0.88  # a hold that has begun survives a dip to this
-BLIND_TIME = 0.5  # seconds for which a switch stays held while its part of the face is hidden
+BLIND_TIME = 0.5  # seconds out of sight, after which nothing is known of what a face did
 
 
 class State(Enum):

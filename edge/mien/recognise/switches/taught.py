@@ -9,7 +9,7 @@ import numpy as np
 
 from mien.face.observation import Observation
 from mien.face.reading import Reading
-from mien.recognise.rest.baseline import Baseline
+from mien.recognise.rest.baseline import PATIENCE, PERIOD, Baseline
 from mien.recognise.switches.board import Switchboard
 from mien.recognise.switches.changes import NAMED, Move, Yardstick
 from mien.recognise.switches.switch import USUAL
@@ -24,11 +24,7 @@ STRAY_SMILE = 0.25  # a smile this much broader than the move's own makes it ano
 SMILE_GROWTH = 1.7  # other light and pose can make its own read so many times as broad
 LEAST_IN_SIGHT = 0.5  # share of a move's size that must be left when regions are hidden
 AVOIDANCE = 0.5  # how ordinary the changes in a user's own footage are taken to be
-# Seconds.
-REST_MEMORY = 4.0  # short, since light and pose move the features too
-PATIENCE = 30.0
-LEARN_PERIOD = 0.2
-FIRST_CREDIT, MOST_CREDIT = 4.0, 60.0  # for which a rest stands against the opposite of a move
+REST_MEMORY = 4.0  # seconds; short, since light and pose move the features too
 CALM = 0.4  # of the threshold; nearer to a move than this, a face is not trusted to be at rest
 
 
@@ -77,7 +73,7 @@ class MoveRecogniser:
 
     def restart(self) -> None:
         self._baseline: Baseline | None = None
-        self._learned_at, self._credit = -math.inf, FIRST_CREDIT
+        self._learned_at, self._credit = -math.inf, REST_MEMORY
 
     def update(self, observation: Observation, reading: Reading, pace: float) -> None:
         yardstick, switches = self._yardstick, self._switches
@@ -86,7 +82,7 @@ class MoveRecogniser:
             self._hidden, self._visible = observation.hidden, yardstick.visible(observation.hidden)
             self._detectors = [Detector(move, yardstick, self._hidden) for move in self._moves]
         if self._baseline is None:
-            self._baseline = Baseline(sample, REST_MEMORY, PATIENCE, first=REST_MEMORY / 2)
+            self._baseline = Baseline(sample, REST_MEMORY / 2, REST_MEMORY)
         change = self._baseline.change(sample, self._visible)
         matches = {}
         for move, detector in zip(self._moves, self._detectors, strict=True):
@@ -99,10 +95,10 @@ class MoveRecogniser:
         for name, (level, _) in matches.items():
             switches.set(name, observation.t, level, pace if name == likeliest else 0.0)
         dt = observation.t - self._learned_at
-        if dt >= LEARN_PERIOD:
+        if dt >= PERIOD:
             self._learned_at = observation.t
             reaches = [level / switches[name].threshold for name, (level, _) in matches.items()]
-            self._learn(sample, reaches or [0.0], min(dt, 2 * LEARN_PERIOD))
+            self._learn(sample, reaches or [0.0], min(dt, 2 * PERIOD))
 
     def _learn(self, sample: np.ndarray, reaches: list[float], dt: float) -> None:
         """A move's opposite is not learned, or coming back from it would be the move.
@@ -110,7 +106,7 @@ class MoveRecogniser:
         But if the face spends more time there than at its rest, it arrived making the move.
         """
         is_opposite = min(reaches) < -CALM and max(reaches) < CALM
-        self._credit = min(self._credit + (-dt if is_opposite else dt), MOST_CREDIT)
+        self._credit = min(self._credit + (-dt if is_opposite else dt), 2 * PATIENCE)
         if self._credit < 0:
             self.restart()
         elif self._baseline and not is_opposite:
