@@ -1,8 +1,8 @@
 import numpy as np
 
-from mien.face.reading import Reading
 from mien.face.geometry import HeadFit
 from mien.face.observation import Pose
+from mien.face.reading import Reading
 from mien.face.rotation import to_rotation
 from mien.face.tilt import tilt_of
 
