@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored still opens. That release wrote or loaded each file here."""
+"""What earlier releases stored still opens. Those releases wrote or loaded each file here."""
 
 import tomllib
 from pathlib import Path
@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mien import Clip
+from mien import Clip, Sensor, TaughtSettings, Tuning, assets
 from mien.service.privacy import PrivacySwitch
 from mien.service.state import StateFolder
 from mien.settings import load
+from tools.replays import events_of, read
 
 RELEASED = Path(__file__).with_name("released") / "0.1.0"
 
@@ -40,3 +41,10 @@ def test_its_recording_keeps_every_frame_and_its_time():
 def test_its_switch(position, tmp_path):
     (tmp_path / "enabled").write_bytes((RELEASED / f"enabled-{position}").read_bytes())
     assert PrivacySwitch(StateFolder(tmp_path)).enabled == (position == "on")
+
+
+def test_a_move_that_was_taught_to_the_encoder_of_0_2_0_still_fires():
+    sensor = Sensor(Tuning(taught=TaughtSettings(RELEASED.with_name("0.2.0") / "taught")))
+    events = events_of(sensor, read(assets.fetch("single_face.mp4")))
+    taught = [(event.event_type, event.phase) for event in events if event.kind == "taught"]
+    assert taught == [("grin", "begin"), ("grin", "end")]

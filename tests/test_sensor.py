@@ -7,10 +7,12 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 
-from mien import FaceSettings, MienError, Sensor, Tuning, assets
+from mien import FaceSettings, MienError, Sensor, SwitchSettings, Tuning, assets
+from mien.face.track import Track
 from mien.source.frame import Frame
-from tests.support.stage import performance, staged
+from tests.support.stage import performance, staged, swaying
 from tools.render import moves
 from tools.replays import events_of, read
 
@@ -136,3 +138,82 @@ def test_frames_of_any_size_and_stride_are_taken():
     noise = [rng.integers(256, size=rng.integers(1, 300, 2), dtype=np.uint8) for _ in range(10)]
     presence = named(events_of(sensor, timed(views + noise, 1)), "presence")
     assert presence.count("face_found") == presence.count("face_lost") >= 2
+
+
+def nodding(gesture="nod", hertz=2, degrees=10):
+    path = moves.swinging(gesture, hertz, degrees, np.random.default_rng(0)).path
+    return [image for image, _ in performance(path)]
+
+
+def test_a_cooldown_outlasts_a_visit():
+    images = nodding() + [np.full_like(nodding()[0], 90)] * 120 + nodding()
+    cool = Tuning(switches={"nod": SwitchSettings(cooldown=600)})
+    sensor = Sensor(cool)
+    events = events_of(sensor, timed(images))
+    assert named(events, "presence").count("face_found") == 2
+    assert named(events, "gesture") == ["nod"]
+    assert [(miss.switch, miss.reason) for miss in sensor.misses()] == [("nod", "cooling down")]
+
+
+@pytest.mark.parametrize("gesture", ["nod", "shake"])
+@pytest.mark.parametrize("hertz", [1.5, 2.5])
+def test_padded_frames_and_a_shaking_camera_hide_no_swing(gesture, hertz):
+    images = nodding(gesture, hertz, 8)
+    padded = [image for image in images[::2] for _ in range(2)]
+    shaken = [np.roll(i, round(6 * math.sin(k / 30 * 19)), 0) for k, i in enumerate(images)]
+    for copy in (padded, shaken):
+        assert named(events_of(Sensor(), timed(copy)), "gesture") == [gesture]
+
+
+def test_a_wide_nod_raises_no_brow():
+    events = events_of(Sensor(), timed(nodding("nod", 1, 28)))
+    assert [event.event_type for event in events[1:-1]] == ["nod"]
+
+
+@pytest.mark.parametrize("pair", [("man", "astronaut"), ("astronaut", "man")])
+def test_one_face_that_slides_out_as_another_slides_in_gives_no_command(pair):
+    (first, second), offsets = pair, [0] * 45 + list(range(0, 460, 40))
+    images = [staged((first, 320 + x + k % 2, 240, 130)) for k, x in enumerate(offsets)]
+    images += [staged((second, 320 - x + k % 2, 260, 160)) for k, x in enumerate(offsets[::-1])]
+    events = events_of(Sensor(), timed(images, 15))
+    assert named(events, "action") == named(events, "gesture") == []
+
+
+@pytest.mark.parametrize("turn", [cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180])
+def test_a_face_on_its_side_or_upside_down_is_read_rightly_or_not_at_all(turn):
+    sensor = Sensor()
+    images = [cv2.rotate(frame.image, turn) for frame in sample()]
+    for image, t in timed(images + images[::-1]):
+        events = sensor.update(image, t)
+        assert named(events, "gesture") == []
+        assert sensor.state().occluded == ()
+        assert sensor.state().expression in (None, "happiness")
+
+
+def test_a_cat_is_no_face():
+    cat = cv2.cvtColor(skimage.data.chelsea(), cv2.COLOR_RGB2GRAY)
+    assert events_of(Sensor(), timed(np.roll(cat, k % 5, 1) for k in range(60))) == []
+
+
+def test_a_glance_that_spares_the_fit_changes_no_event(monkeypatch):
+    rest = [frame.image for frame in sample()[:4]]
+    frames = timed((rest + rest[::-1]) * 8 + [frame.image for frame in sample()])
+    spared, is_unchanged = [], Track.is_unchanged
+    monkeypatch.setattr(
+        Track, "is_unchanged", lambda *args: spared.append(is_unchanged(*args)) or spared[-1]
+    )
+    glanced = events_of(Sensor(), frames)
+    monkeypatch.setattr(Track, "is_unchanged", lambda *args: False)
+    fitted = events_of(Sensor(), frames)
+    assert np.mean(spared) > 0.3
+    assert named(glanced) == named(fitted) == SMILE
+    assert glanced[1].t == pytest.approx(fitted[1].t, abs=0.11)
+
+
+def test_a_portrait_does_not_inherit_the_visit_of_someone_who_left_in_the_dark():
+    portrait = ("astronaut", 340, 220, 110)
+    sitting, empty = swaying(("man", 320, 240, 150), posters=[portrait]), staged(portrait)
+    images = [*map(sitting, range(45)), *[empty // 60] * 15, *[empty] * 75]
+    sensor = Sensor()
+    events = [event for frame in timed(images, 15) for event in sensor.update(*frame)]
+    assert [event.event_type for event in events] == ["face_found", "face_lost"]

@@ -81,13 +81,20 @@ def test_a_face_is_live_before_a_camera_that_sways():
     assert time_to_live(swayed, 1) <= 0.5
 
 
-def test_a_fixed_head_that_only_shuts_its_eyes_is_live():
+@pytest.mark.parametrize(("grey", "noise"), [(None, 2), (29, 3), (17, 3)])
+def test_a_fixed_head_that_only_shuts_its_eyes_is_live_even_at_night(grey, noise):
     picture = poster()
     y, x = np.indices(picture.shape, np.float32)
     eyes = np.clip(2 - abs(abs(x - 161) - 16) / 5, 0, 1)
     lids = np.interp(y - (x - 161) / 16, [106, 112, 115], [0, 5.5, 0])  # drawn down over the eyes
     shut = cv2.remap(picture, x, np.float32(y - eyes * lids), cv2.INTER_LINEAR)
-    assert 0.3 < time_to_live(lambda t: shut if t > 0.3 else picture, 1) <= 0.5
+    gain, rng = grey / picture.mean() if grey else 1, np.random.default_rng(0)
+    extra = math.sqrt(noise**2 - 2**2)
+
+    def picture_at(t):
+        return np.float32(gain * (shut if t > 0.3 else picture) + rng.normal(0, extra, shut.shape))
+
+    assert 0.3 < time_to_live(picture_at, 2) <= (1.3 if grey else 0.5)
 
 
 @pytest.mark.parametrize("backwards", [False, True], ids=["from rest", "from a smile"])

@@ -210,3 +210,15 @@ def test_a_steered_angle_does_not_drift_back_to_rest():
     for seen in frames:
         controls.update(seen)
     assert controls.signals(frames[-1])["yaw"] == pytest.approx(10, abs=0.5)
+
+
+@pytest.mark.parametrize("degrees", [2, 4, 6])
+def test_a_tremor_is_no_shake_once_it_has_come_back(degrees):
+    def bursts(count):
+        t = np.arange(0, 5 * count, 1 / moves.RATE)
+        return along(yaw=degrees * np.sin(9 * np.pi * t) * (t % 5 < 2))
+
+    shake = along(yaw=glide([0, 12, -12, 12, -12, 0], [0.25] * 5))
+    found = gestures(np.vstack([bursts(6), shake]))
+    assert [name for t, name in found if t > 10] == ["shake"]
+    assert names(bursts(2), settings={"least_swing": 15}) == []

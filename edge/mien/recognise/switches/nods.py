@@ -19,6 +19,8 @@ LEAST_RETRACED = 6.5
 # the seconds from one swing to the next, do not count.
 SLOWNESS = {"nod": 14.0, "shake": 25.0}
 LAST_SHARE = 0.3  # of a swing that the ones beside it must have; a single nod needs twice that
+# A pendulum lingers at each end so many times as long as it takes to cross. A glance stays to look.
+MAX_LINGER = {"nod": 1.7, "shake": 1.2}
 # Seconds.
 MAX_TRANSIT = 0.9  # through a swing's middle; half a hertz takes 0.5
 LONGEST_LINGER = 0.7  # at the end of a swing; any longer is a pose, and ends a bout
@@ -74,7 +76,7 @@ class Oscillation:
         previous = swings.finished[-1]
         if previous is not self._previous:
             finished = list(swings.finished)
-            self._previous, self._chain = previous, _unbroken(finished)
+            self._previous, self._chain = previous, _unbroken(self._name, finished)
             self._tremor.note(finished)
         # Most swings cannot complete a gesture, which is quickly seen.
         least = 0 if self.in_bout(sample.t) else LAST_SHARE * previous.size
@@ -82,7 +84,7 @@ class Oscillation:
             return
         latest = swings.current()
         chain = [*self._chain, latest]
-        if latest.size < swings.least or not _turns_back(previous, latest):
+        if latest.size < swings.least or not _turns_back(self._name, previous, latest):
             return
         if self._tremor.explains(chain):
             return
@@ -130,18 +132,17 @@ def _end_of(chain: list[Swing]) -> float:
     return chain[-1].arrived + max(LONGEST_LINGER, 2 * chain[-2].transit)
 
 
-def _unbroken(swings: list[Swing]) -> list[Swing]:
+def _unbroken(name: str, swings: list[Swing]) -> list[Swing]:
     """The latest swings with no pause between them."""
     chain = swings[-1:]
     for swing in swings[-2::-1]:
-        if not _turns_back(swing, chain[0]):
+        if not _turns_back(name, swing, chain[0]):
             break
         chain.insert(0, swing)
     return chain
 
 
-def _turns_back(before: Swing, after: Swing) -> bool:
-    """A pendulum lingers at each end about as long as it takes to cross. A glance stays to look."""
+def _turns_back(name: str, before: Swing, after: Swing) -> bool:
     transit, linger = max(before.transit, after.transit), after.left - before.arrived
-    longest = min(max(LONGEST_LINGER / 2, 1.7 * transit), LONGEST_LINGER)
+    longest = min(max(LONGEST_LINGER / 2, MAX_LINGER[name] * transit), LONGEST_LINGER)
     return before.angle * after.angle < 0 and transit <= MAX_TRANSIT and linger <= longest

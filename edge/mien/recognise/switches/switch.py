@@ -84,11 +84,12 @@ class Switch:
                 return
             self.state, self.began_at, self.peak, self.fault = State.NEAR, t, level, "too small"
         self.peak = max(self.peak, level)
+        if level >= self.threshold and self.fault == "too small":
+            self.fault = "too short"
         if self.state is State.COUNTING and (level < SLACK * self.threshold or not pace):
             self.state = State.NEAR
         elif self.state is State.NEAR and level >= self.threshold and pace:
             self.state, self.seconds = State.COUNTING, 0.0
-            self.fault = "too short" if self.fault == "too small" else self.fault
             if last is not None and last < self.threshold:  # it crossed between the two readings
                 self.seconds = pace * min(dt, 0.1) * (level - self.threshold) / (level - last)
 
