@@ -12,7 +12,7 @@ from mien.keys.bindings import NAMES
 from tests.support.examples import DOCS, examples
 
 ROOT = DOCS.parent
-PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [*(ROOT / own / "README.md" for own in ("", "models", "tools")), *sorted(DOCS.glob("*.md"))]
 
 
 def anchors(page):

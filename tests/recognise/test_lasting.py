@@ -1,6 +1,5 @@
 """Asleep, facing and the rate of blinks."""
 
-import numpy as np
 import pytest
 
 from mien.events import ACTIONS

@@ -42,8 +42,8 @@ class Face(NamedTuple):
 def sample_faces() -> tuple[Face, ...]:
     faces = []
     for name, index, placement in SAMPLES:
-        with Clip(assets.fetch(name), colour=True) as clip:
-            grey = cv2.cvtColor(next(itertools.islice(clip, index, None)).image, cv2.COLOR_BGR2GRAY)
+        with Clip(assets.fetch(name)) as clip:
+            grey = next(itertools.islice(clip, index, None)).image
         faces.append(_cut_out(Face(grey, np.array(placement))))
     return tuple(faces)
 

@@ -51,7 +51,7 @@ def report(data: Path, sensors: Sensors, labels: Path) -> Iterable[str]:
 
 
 def _night(data: Path) -> Iterator[tuple[Frame, bool]]:
-    """With whether he sleeps. He turns over every quarter of an hour, and the light comes and goes."""
+    """With whether he sleeps. He turns over every quarter of an hour, in a changing light."""
     clip = [Frame(cv2.resize(i, (320, 180)), t) for i, t in read(data / "moves/eyes_shut.mp4")]
     spans = ([image for image, t in clip if start < t < end] for start, end in (AWAKE, ASLEEP))
     awake, asleep = (itertools.cycle(images + images[::-1]) for images in spans)

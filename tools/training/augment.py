@@ -236,7 +236,7 @@ def squeeze(rng: Generator) -> np.ndarray:
 
 
 def elsewhere(rng: Generator) -> np.ndarray:
-    """An error so large that the patch holds only a piece of the face, or one that is overturned."""
+    """An error so large that the patch holds only a piece of the face, or an overturned one."""
     turn, shift = 1 + 0j, 0j
     match rng.integers(4):
         case 0:

@@ -30,7 +30,7 @@ class Span(NamedTuple):
 
 
 def varied(rng: Generator, trace: np.ndarray, gain: float) -> np.ndarray:
-    """In a mirror, at another pace and rate of frames, and with moves up to `gain` times as large."""
+    """Mirrored, at another pace and frame rate, and with moves up to `gain` times as large."""
     trace = trace.copy()
     if rng.random() < 0.5:
         trace["path"] *= (-1, 1, -1, -1, 1, 1)
@@ -75,7 +75,7 @@ def calm(rng: Generator, trace: np.ndarray, kept: np.ndarray) -> None:
 
 
 def unsettle(rng: Generator, trace: np.ndarray) -> None:
-    """A face that is never still, through a tremor or a slow writhing."""
+    """A face that is never still, through a tremor, chewing or a slow writhing."""
     t, size = trace["t"], rng.uniform(0.3, 1)
 
     def wave() -> np.ndarray:
@@ -86,6 +86,9 @@ def unsettle(rng: Generator, trace: np.ndarray) -> None:
 
     _turn(rng, trace, np.column_stack([5 * wave() for _ in "ypr"]))
     trace["levels"][:, GAP] += 0.025 * wave()
+    if rng.random() < 0.5:
+        chewing = np.sin(np.pi * rng.uniform(1.5, 5) * t) ** 2 * _wander(rng, t, 0.4)
+        trace["levels"][:, GAP] += rng.uniform(0.02, 0.09) * chewing
     trace["levels"][:, BROWS] += 0.008 * wave()[:, None]
     trace["is_read"][::3] = True
 

@@ -113,7 +113,7 @@ def _stray(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span
 
 
 def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list[Question]:
-    """One kind of move, again and again: alone, in pauses of talk, in talk, or on a restless face."""
+    """One kind of move, many times: alone, in pauses of talk, in talk, or on a restless face."""
     trace = commands.varied(rng, trace, 1.1)
     trace = trace[rng.integers(max(len(trace) - 300, 1)) :]
     trace["t"] -= trace["t"][0]
@@ -126,7 +126,7 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
         _stray,
     ]
     act, t = acts[rng.integers(len(acts))], trace["t"]
-    setting = str(rng.choice(list(PATIENCE), p=(0.6, 0.18, 0.12, 0.1)))
+    setting = str(rng.choice(list(PATIENCE), p=(0.55, 0.16, 0.19, 0.1)))
     is_in_talk = setting == "talk" and act is not commands.long_blink
     # Played once on a copy, to learn when the face must be calm.
     haste = rng.choice([0.1, 0.8], p=(0.7, 0.3))  # the chance that the next follows at once

@@ -71,7 +71,7 @@ class JudgeNet(nn.Module):
         self.units = torch.tensor(UNITS)[:, None]
 
     def votes(self, windows: Tensor) -> Tensor:
-        """(MEMBERS, batch, JUDGED), from each channel's value and speed, with large ones squashed."""
+        """(MEMBERS, batch, JUDGED), from each channel's value and speed, both squashed."""
         values = windows / self.units
         speeds = nn.functional.pad(3 * (values[..., 1:] - values[..., :-1]).abs(), (1, 0))
         both = torch.cat([values, speeds], 1)

@@ -32,6 +32,7 @@ def model_file(folder: Path | None, name: str) -> Path:
 def open_graph(file: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # a pool would spin
+    options.enable_cpu_mem_arena = False  # it would hold megabytes, and is no quicker
     options.log_severity_level = 4
     try:
         return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])

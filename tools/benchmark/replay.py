@@ -1,4 +1,4 @@
-"""Time `mien replay` through each of its doors: python -m tools.replay_speed {outputs,folder}
+"""Time `mien replay` with each output: python -m tools.benchmark.replay {outputs,folder}
 
 Every figure is a ratio between whole commands in one run, with start-up and decoding counted.
 Needs Linux and ffmpeg.
@@ -60,20 +60,14 @@ def time_outputs(args: argparse.Namespace, folder: Path) -> None:
     clip = make_clip(args.clip, folder / "clip.mp4", args.frames or 900, args.size)
     still = make_clip(args.clip, folder / "still.mp4", 1, args.size)
     cases = {"one frame": [str(still)]} | {n: [str(clip), *o.split()] for n, o in OUTPUTS.items()}
-    programs = {"now": MIEN} | ({"before": (args.before,)} if args.before else {})
-    seconds: dict[tuple[str, str], list[float]] = {}
+    seconds: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(args.rounds):  # in turns, so that a busy spell slows them all
         for name, arguments in cases.items():
-            for version, program in programs.items():
-                if version == "now" or "CSV" not in name:
-                    cost = run([*program, "replay", *arguments], folder)
-                    seconds.setdefault((version, name), []).append(cost.cpu)
-    cpu = {key: statistics.median(values) for key, values in seconds.items()}
-    print(f"{'':16}{'CPU s':>8}{'to no file':>12}{'before, s':>11}{'speed-up':>10}")
+            seconds[name].append(run([*MIEN, "replay", *arguments], folder).cpu)
+    cpu = {name: statistics.median(values) for name, values in seconds.items()}
+    print(f"{'':16}{'CPU s':>8}{'to no file':>12}")
     for name in cases:
-        now, before = cpu["now", name], cpu.get(("before", name))
-        compared = f"{before:11.2f}{before / now:10.2f}" if before else ""
-        print(f"{name:16}{now:8.2f}{now / cpu['now', 'no file']:12.2f}{compared}")
+        print(f"{name:16}{cpu[name]:8.2f}{cpu[name] / cpu['no file']:12.2f}")
 
 
 def time_folder(args: argparse.Namespace, folder: Path) -> None:
@@ -94,13 +88,12 @@ def time_folder(args: argparse.Namespace, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m tools.replay_speed", description=__doc__)
+    parser = argparse.ArgumentParser("python -m tools.benchmark.replay", description=__doc__)
     add = parser.add_argument
     add("what", choices=("outputs", "folder"))
     add("--clip", type=Path, help="a video with a face (default: a sample)")
     add("--size", default="640x480")
     add("--frames", type=int, help="in a clip (default: 900 for outputs, 90 for folder)")
-    add("--before", type=Path, metavar="PROGRAM", help="outputs: another release's mien")
     add("--rounds", type=int, default=3, help="outputs: the median of so many is shown")
     add("--clips", type=int, nargs="+", default=[100], help="folder: its sizes")
     add("--jobs", type=int, nargs="+", default=[1, 2], help="folder: the first is the baseline")
