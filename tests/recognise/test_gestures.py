@@ -21,8 +21,22 @@ def gestures(path, fps=30, hold=GestureSettings.hold, settings=(), **head):
     return [(t - 1, finding.event_type) for t, finding in found]
 
 
-def talking(t):
+def chewing(t):
     return AT_REST._replace(mouth_gap=0.04 + 0.04 * np.sin(25 * t))
+
+
+def talking(t):
+    """Uneven syllables, with the brows and the corners of the mouth going along."""
+    gap = 0.04 + 0.02 * np.sin([23 * t, 14 * t + 1, 5 * t]).sum()
+    brow, smile = 0.16 + 0.006 * np.sin(4 * t), 0.15 + 0.1 * np.sin(7 * t)
+    return AT_REST._make((0.15, 0.15, brow, brow, max(gap, 0), smile, smile, *AT_REST[7:]))
+
+
+def bobbing(path):
+    """With the small beats that a talker's head keeps."""
+    t = np.arange(len(path)) / moves.RATE
+    beats = (np.sin([a * t, b * t + 2]).sum(axis=0) for a, b in ((5, 9), (7, 12), (3, 8)))
+    return path + 1.2 * along(**dict(zip(("yaw", "pitch", "roll"), beats, strict=True)))
 
 
 def names(*args, **kwargs):
@@ -110,13 +124,13 @@ def test_a_turn_that_moves_nothing_is_the_face_deforming():
     assert names(path, neck=np.zeros(3)) == []
 
 
-def test_a_restless_speaker_must_nod_more_plainly_and_a_still_one_need_not():
+def test_a_dip_is_a_nod_alone_or_with_a_jaw_that_never_rests_but_not_in_talk():
     dip = along(pitch=glide([0, 0, -11, 0], [2, 0.25, 0.25]))
     fidget = along(yaw=glide([0, 12, 0, 0], [1, 1, 0.5]))
-    assert names(dip, levels=talking) == ["nod"]
+    assert names(dip, levels=chewing) == ["nod"]
     assert "nod" in names(dip + fidget)
-    assert "nod" not in names(dip + fidget, levels=talking)
-    assert "nod" in names(2 * dip + fidget, levels=talking)
+    assert "nod" not in names(bobbing(dip + fidget), levels=talking)
+    assert "nod" in names(bobbing(dip + fidget), levels=talking, settings={"nod_sensitivity": 1})
 
 
 def test_a_mask_hides_no_gesture_but_nothing_is_joined_across_a_lost_face():
@@ -147,7 +161,7 @@ def test_a_wobble_from_shoulder_to_shoulder_is_no_nod_from_any_view(seconds, fps
 
 
 @both_rates
-def test_a_talkers_restless_head_must_nod_briskly_and_a_spoken_yes_need_not(fps):
+def test_a_talkers_bobbing_is_no_nod_but_a_restless_face_and_a_spoken_yes_can_nod(fps):
     def yes(t):
         return AT_REST._replace(mouth_gap=0.06 * (4.0 < t < 4.3))
 
@@ -155,8 +169,8 @@ def test_a_talkers_restless_head_must_nod_briskly_and_a_spoken_yes_need_not(fps)
         before = along(yaw=glide([0, 8, -3, 6, 0], [0.75] * 4) * fidget)
         return np.vstack([before, along(pitch=glide([0, -14, 0, -10, 0], [seconds] * 4))])
 
-    assert names(nod(0.45, fidget=1.5), fps, levels=talking) == []
-    assert names(nod(0.17, fidget=1.5), fps, levels=talking) == ["nod"]
+    assert names(bobbing(nod(0.45, fidget=1.5)), fps, levels=talking) == []
+    assert names(nod(0.17, fidget=1.5), fps, levels=chewing) == ["nod"]
     assert names(nod(0.45, fidget=0), fps, levels=yes) == ["nod"]
 
 

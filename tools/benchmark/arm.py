@@ -60,7 +60,7 @@ def _a_frame(calls: list[native.Call], simd: bool, flags: Sequence[str]) -> dict
 
 def kernels(data: Path) -> Iterator[str]:
     first, *rest = itertools.islice(scenes.grey(scenes.talking(data)), 25, 26 + KERNEL_FRAMES)
-    (face,) = Scene(FaceSettings(live_only=False)).update(*first) or ()
+    (face,) = Scene(FaceSettings(live_only=False)).update(*first) or []
     calls = [native.Call(first.image, face.placement), *(native.Call(f.image) for f in rest)]
     plain, neon = _a_frame(calls, False, ["-fno-tree-vectorize"]), _a_frame(calls, True, [])
     yield table(

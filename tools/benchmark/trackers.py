@@ -96,7 +96,7 @@ def _timed(work: Callable[..., object], *arguments: object) -> float:
 
 def costs(frames: list[Frame], depths: range) -> dict[str | int, float]:
     """Microseconds a frame: ours by depth, OpenCV's by name. OpenCV's get their patches free."""
-    (first,) = Scene(FaceSettings(live_only=False)).update(*frames[0]) or ()
+    (first,) = Scene(FaceSettings(live_only=False)).update(*frames[0]) or []
     placements, guide = [], known.tracked(Face(frames[0].image, first.placement), frames[0].image)
     for image, _ in frames[1:]:
         placements.append(guide.placement.copy())

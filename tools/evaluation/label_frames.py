@@ -30,7 +30,7 @@ def label(
     recording: corpus.Recording, landmarker: Landmarker, clock: Iterator[int]
 ) -> dict[str, np.ndarray]:
     """Times, blendshapes, and degrees from facing the camera; NaN where no face was found."""
-    capture, rows = cv2.VideoCapture(str(recording.path)), []
+    capture, rows = cv2.VideoCapture(str(recording.path)), list[np.ndarray]()
     while capture.grab():
         rgb = cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
         if not rows:  # let go of the last clip's face, then settle on this one

@@ -31,7 +31,7 @@ def report(data: Path, sensors: Sensors, labels: Path) -> Iterable[str]:
         facing = np.array([state.facing for state in states if state.present])
         pairs = [(s.facing, a) for s, a in zip(states, aside, strict=False) if s.present]
         same = [own == (angle < FACING) for own, angle in pairs if abs(angle - FACING) > EDGE]
-        changes = np.count_nonzero(np.diff(facing))
+        changes = int(np.count_nonzero(np.diff(facing)))
         return sum(same), len(same), changes, frame.t / 60, any(s.asleep for s in states)
 
     results = list(zip(clips := corpus.ordinary(data), cores.each(watch, clips), strict=True))

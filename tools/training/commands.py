@@ -186,9 +186,11 @@ def _held(rng: Generator, t: np.ndarray, start: float, least: float) -> tuple[np
 
 
 def brow_raise(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
-    levels, (share, end) = trace["levels"], _held(rng, trace["t"], start, 0.3 * size**2)
+    levels, (share, end) = trace["levels"], _held(rng, trace["t"], start, 0.3 * size**3)
     sides = rng.permutation([1, rng.uniform(0.8, 1) if rng.random() < 0.85 else rng.random()])
-    levels[:, BROWS] += np.outer(share, sides) * BROW_RAISE * size * rng.uniform(1.05, 2.3)
+    levels[:, BROWS] += (
+        np.outer(share, sides) * BROW_RAISE * rng.uniform(1.05 * size, 2.3 * size**0.5)
+    )
     levels[:, LIDS] -= share[:, None] * rng.uniform(0, 0.25)
     levels[:, GAP] += share * max(rng.normal(-0.02, 0.06), 0)
     _go_along(rng, trace, share, 5)

@@ -20,7 +20,8 @@ from tools.training.commands import Act, Span
 from tools.training.traces import observations_of
 
 LONGEST = 25.0  # seconds of a trace that one rehearsal uses
-IN_TALK = 1.6  # times as large and long that a command is made while the talk goes on
+# Times as large and long that a command is made while the talk goes on, and on a restless face.
+IN_TALK, IN_UNREST = 1.6, 1.45
 # Seconds for which brows or a mouth must be held in each setting before they need be believed.
 PATIENCE = {"alone": 0.0, "pauses": 0.0, "restless": 0.7, "talk": 1.0}
 ASIDE, WIDEST_WINK = CHANNELS.index("aside"), 30.0  # degrees, beyond which the eyes are misread
@@ -120,6 +121,7 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     trace = trace[trace["t"] < LONGEST]
     acts: list[Act] = [
         *commands.ACTIONS,
+        commands.brow_raise,
         *[partial(_swing, real)] * 3,
         *commands.DECOYS,
         _stray,
@@ -131,7 +133,9 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     # Played once on a copy, to learn when the face must be calm.
     haste = rng.choice([0.1, 0.8], p=(0.7, 0.3))  # the chance that the next follows at once
     seed, starts, start = int(rng.integers(2**32)), list[float](), rng.uniform(0.2, 3)
-    size, kept = IN_TALK if is_in_talk else 1.0, np.full(len(t), float(setting == "pauses"))
+    is_held_up = setting == "restless" and act in (commands.brow_raise, commands.mouth_open)
+    size = IN_TALK if is_in_talk else IN_UNREST if is_held_up else 1.0
+    kept = np.full(len(t), float(setting == "pauses"))
     while start < t[-1] - 1:
         end = act(np.random.default_rng([seed, len(starts)]), trace.copy(), start, size).end
         before = start - rng.uniform(0.7, 2)

@@ -63,6 +63,8 @@ class Sitting:
     move that a low threshold is meant to catch is not followed. `patience` is the longest hold.
     """
 
+    _stay: Look  # where the head keeps, and since when
+
     def __init__(self, first: Observation) -> None:
         self.is_fixed, self.fineness, self.patience = False, 1.0, 0.0
         self.is_still = False
@@ -109,7 +111,7 @@ class Sitting:
             self._jolt, self._still_roll = 0.0, now.posture[ROLL]
 
     def _arrive(self, observation: Observation, former: Rest | None) -> None:
-        self._stay = Look(observation.t, posture_of(observation))  # where the head keeps, and since
+        self._stay = Look(observation.t, posture_of(observation))
         self.set(self._stay.posture, former)
         self.state, self._found_at = State.ARRIVING, observation.placement
 
