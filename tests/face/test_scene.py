@@ -7,7 +7,9 @@ import pytest
 from mien import FaceSettings, MienError, Sensor, Tuning
 from mien.face.detector import Detector
 from mien.face.mesh import Mesh
-from tests.support.stage import staged, swaying, wall
+from mien.face.scene import Scene
+from tests.support.stage import portrait, staged, swaying, wall
+from tools.render.film import masked
 
 MAN, ASTRONAUT = ("man", 200, 240, 120), ("astronaut", 480, 220, 90)
 
@@ -160,3 +162,11 @@ def test_a_still_empty_room_is_silent_and_rests_the_detector(monkeypatch):
     frames = [np.uint8(wall() + rng.normal(0, 3, wall().shape)) for _ in range(5)]
     assert Show(30).play((20, lambda _: frames[rng.integers(5)])) == []
     assert len(looks) < 15
+
+
+@pytest.mark.parametrize("who", ["man", "astronaut"])
+def test_a_masked_face_is_never_taken_for_one_that_is_upside_down(who):
+    for seed in range(12):
+        picture = masked(*portrait(who), np.random.default_rng(seed))
+        for seen in Scene(FaceSettings(live_only=False)).update(picture, 0.0):
+            assert abs(seen.pose.roll) < 30

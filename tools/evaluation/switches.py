@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mien.events import POSTURES, SWINGS
+from mien.events import EXPRESSIONS, POSTURES, SWINGS
 from mien.source.frame import Frame
 from mien.tuning import Tuning
 from tools import cores, corpus
@@ -36,6 +36,7 @@ PEER = {
     "brow_raise": lambda shapes: shapes[:, 3:6].mean(axis=1),
     "mouth_open": lambda shapes: shapes[:, 25],
 }
+BEGINS = None, "begin"  # phases
 Fired = list[tuple[str, float]]
 
 
@@ -101,6 +102,24 @@ def report(data: Path, sensors: Sensors, labels: Path) -> Iterable[str]:
     yield table(["", *head, "an hour", "the peer's", "real ones found"], rows)
     for clip, events in zip(meant, real, strict=True):
         yield f"{clip.path.name}: {', '.join(f'{name} {t:.1f}' for name, t in events[1:-1])}"
+
+
+def report_unseen(data: Path, sensors: Sensors) -> Iterable[str]:
+    """The shipped model, on talk that trained nothing and chose no threshold."""
+
+    def count(path: Path) -> tuple[Counter[str], float]:
+        sensor, seconds = sensors.stranger_to(None), 0.0
+        names = Counter[str]()
+        for image, seconds in read(path):
+            names.update(e.event_type for e in sensor.update(image, seconds) if e.phase in BEGINS)
+        return names, seconds
+
+    counts, seconds = zip(*cores.each(count, sorted((data / "unseen").glob("*.mp4"))), strict=True)
+    total, hours = sum(counts, Counter[str]()), sum(seconds) / 3600
+    kinds = ROWS | {"expressions other than a smile": tuple(set(EXPRESSIONS) - {"happiness"})}
+    sums = {title: sum(total[name] for name in names) for title, names in kinds.items()}
+    rows = [[title, fired, f"{fired / hours:.0f}"] for title, fired in sums.items()]
+    yield table(["", f"in {60 * hours:.0f} minutes", "an hour"], rows)
 
 
 def _wink(rest: np.ndarray, shut: np.ndarray, side: int, seconds: float) -> Iterator[Frame]:

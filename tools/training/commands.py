@@ -19,6 +19,7 @@ from tools.training.traces import resampled
 LIDS, BROWS, GAP, SMILES = [0, 1], [2, 3], 4, [5, 6]  # among the Levels
 MIRRORED_LEVELS = [1, 0, 3, 2, 4, 6, 5, 8, 7, 9, 10, 11]
 NOISE = np.array(Levels(0.035, 0.035, 0.0025, 0.0025, 0.005, 0.03, 0.03))  # in a poor picture
+SIDEWAYS_ERRORS = np.array(Levels(0.004, 0.004, 0.0008, 0.0008, 0.001, 0.005, 0.005))  # a degree
 YAW, PITCH, ROLL, X, Y, _ = range(6)
 
 
@@ -97,9 +98,8 @@ def film(rng: Generator, trace: np.ndarray) -> None:
     """Noise, now and then a camera that shakes, and readings as often as the lids ask for them."""
     levels, t = trace["levels"], trace["t"]
     trace["is_read"][1:] |= abs(np.diff(levels[:, LIDS], axis=0)).max(axis=1) > 0.12
-    trace["is_read"][::3] |= (
-        abs(np.gradient(levels / NOISE.clip(1e-3), axis=0))[::3, :5].max(1) > 0.5
-    )
+    steps = np.diff(levels[:, :5] / NOISE[:5], axis=0, prepend=levels[:1, :5] / NOISE[:5])
+    trace["is_read"][::3] |= abs(steps[::3]).max(axis=1) > 0.5
     levels += rng.normal(size=levels.shape) * NOISE * rng.random()
     levels[:, LIDS] = np.minimum(levels[:, LIDS], 1.03)
     if rng.random() < 0.12:
@@ -118,6 +118,10 @@ def _turn(rng: Generator, trace: np.ndarray, angles: np.ndarray) -> None:
     levels[:, LIDS] += angles[:, [PITCH]] * rng.normal(-0.004, 0.008)
     levels[:, LIDS] += angles[:, [YAW]] * rng.normal(0, 0.003, 2)
     levels[:, GAP] += angles[:, PITCH] * rng.normal(0, 0.0005)
+    # A face that turns aside is misread by degrees, and most near profile.
+    aside = np.column_stack([angles[:, YAW], abs(angles[:, YAW])]) * rng.random()
+    levels[:, :7] += aside @ rng.normal(size=(2, 7)) * SIDEWAYS_ERRORS[:7]
+    trace["path"][:, [PITCH, ROLL]] += aside @ rng.normal(0, 0.22, (2, 2))
 
 
 def _pulse(t: np.ndarray, start: float, rise: float, seconds: float, fall: float) -> np.ndarray:

@@ -122,7 +122,8 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     acts: list[Act] = [
         *commands.ACTIONS,
         commands.brow_raise,
-        *[partial(_swing, real)] * 3,
+        commands.long_blink,
+        *[partial(_swing, real)] * 4,
         *commands.DECOYS,
         _stray,
         _stray,

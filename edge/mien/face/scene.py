@@ -23,6 +23,7 @@ from mien.face.tracker import Tracker
 
 MIN_WIDTH = 36.0  # pixels; a smaller face has too little detail to read
 SURE = 0.8  # the mesh's score for a new face
+PLAIN = 0.85  # the detector's score for a bare face the right way up
 MAX_OTHERS = 8  # tracks without a place, most of them pictures
 # Looks and meshes in one frame: in a source's first, since a clip's expression may start at
 # once, and just after a face has gone out of sight.
@@ -142,14 +143,16 @@ class Scene:
         return follower.is_sure
 
     def _overturned(self, follower: Follower, grey: np.ndarray, t: float) -> Follower | None:
-        """The forehead of a face that is upside down passes for a covered chin."""
+        """The forehead of a face that is upside down passes for a covered chin. A mask passes for
+        a forehead too, so the face must be plain the other way up."""
         here = follower.tracker.placement
         window = surroundings(Box.of(here), geometry.roll(here) + math.pi)
-        for found in self._networks.detector.detect(grey, window)[:1]:
-            fit = self._networks.mesh.measure(grey, found.placement)
+        found = self._networks.detector.detect(grey, window)
+        if found and found[0].score >= PLAIN:
+            fit = self._networks.mesh.measure(grey, found[0].placement)
             if fit.score >= SURE and Box.of(fit.placement).resembles(Box.of(here), 1.0):
                 other = Follower(self._networks, self._places.settings, grey, t, fit.placement)
-                return other if other.shown > follower.shown else None
+                return other if other.looks_clear else None
         return None
 
     def _add(self, follower: Follower, grey: np.ndarray, t: float) -> None:

@@ -71,6 +71,9 @@ class Trace:
             kept = math.exp((last[0] - t) / PATIENCE)
             self._way = kept * self._way + math.dist(now[self._watched], last[self._watched])
             self._seconds = kept * self._seconds + t - last[0]
+            # A change brings a sample on at once, so it has only just begun.
+            if t - last[0] > 1.6 * AGES[-2]:
+                self._samples.append((t - AGES.item(-2), *last[1:]))
         self._samples.append(now)
 
     @property
