@@ -166,6 +166,12 @@ def wink(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
     t, levels, side = trace["t"], trace["levels"], int(rng.integers(2))
     seconds, rise = 0.18 + rng.random() ** 2, rng.uniform(0.04, 0.13)
     share = _pulse(t, start, rise, seconds + 0.05, rng.uniform(0.05, 0.18))
+    span = Span(("wink_left", "wink_right")[side], start, start + seconds)
+    if rng.random() < 0.4:  # a practised one moves nothing but the lid
+        _lower(trace, side, share, rng.uniform(0.7, 1.02))
+        levels[:, BROWS[side]] += share * rng.normal(0.001, 0.005)
+        trace["coverage"][:, 2 + side] += share * rng.uniform(0, 0.06)
+        return span
     _lower(trace, side, share, rng.triangular(0.6, 0.95, 1.03) * _wander(rng, t, 0.06))
     other = levels[:, 1 - side]
     other += share * (1 - other) * rng.triangular(-0.1, 0.1, 0.55) * _wander(rng, t, 0.3)
@@ -180,7 +186,7 @@ def wink(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span:
     levels[:, SMILES] += effort[:, None] * rng.normal(0.1, 0.25)
     levels[:, GAP] += effort * max(rng.normal(0, 0.05), 0)
     _go_along(rng, trace, effort, 7)
-    return Span(("wink_left", "wink_right")[side], start, start + seconds)
+    return span
 
 
 def _held(rng: Generator, t: np.ndarray, start: float, least: float) -> tuple[np.ndarray, float]:
@@ -269,5 +275,5 @@ def look_aside(rng: Generator, trace: np.ndarray, start: float, size: float) -> 
 
 
 Act = Callable[[Generator, np.ndarray, float, float], Span]
-ACTIONS: tuple[Act, ...] = (long_blink, wink, wink, brow_raise, mouth_open)
+ACTIONS: tuple[Act, ...] = (long_blink, wink, wink, wink, brow_raise, mouth_open)
 DECOYS: tuple[Act, ...] = (look_down, look_down, look_aside, rub)

@@ -14,10 +14,10 @@ from mien.tuning import ExpressionSettings
 
 # Evidence gathers while the probability of any expression is above a bar, and drains below it.
 # At the default sensitivity:
-BAR = 0.5
+BAR = 0.35
 # Seconds of certainty that begin an episode; less certainty takes longer. A smile is told sooner
 # than the others. Speech feigns them all for a moment, so time in talk counts for less.
-SMILE_HOLD, HOLD = 0.12, 0.2
+SMILE_HOLD, HOLD = 0.2, 0.28
 NAMING_MEMORY = 0.15  # seconds; a face on its way to one expression passes through others
 CLEAR = 0.5  # the likeliest one's share of that; a wrong name is worse than none
 # An open episode goes on at a lower bar, unless its name is ruled out, and rides out a dip.
@@ -42,7 +42,7 @@ class Episodes:
     def retune(self, settings: ExpressionSettings) -> None:
         """An episode that is open ends as it began, reported or not."""
         caution = 1 - 2 * settings.sensitivity
-        self._bar = BAR + (1 - BAR) * 0.6 * caution
+        self._bar = BAR + caution * (0.7 * (1 - BAR) if caution > 0 else BAR - STAY)
         self._patience = 2**caution
         self._disabled = settings.disabled
 

@@ -18,12 +18,12 @@ from mien.recognise.expressions.episodes import Episodes
 from mien.recognise.expressions.stage import NOTHING, Stage
 from mien.tuning import ExpressionSettings
 
-CALM = 0.85  # the first stage's belief in neutral, above which nothing is happening
+CALM = 0.9  # the first stage's belief in neutral, above which nothing is happening
 # Seconds between runs of each stage at least: while something is happening, and while not.
 FIRST_INTERVALS, SECOND_INTERVALS = (0.06, 0.37), (0.15, 3.0)
 # A rise in these since the last run is a stir: the smile, lowered brows, and raised ones.
 STIRS = {"left_smile": 0.15, "right_smile": 0.15, "left_brow_down": 0.1, "left_brow_height": 0.012}
-SECOND_SAY = 0.6  # the second look's share in the answer
+SECOND_SAY = 0.45  # the second look's share in the answer
 
 
 class ExpressionRecogniser:
