@@ -46,7 +46,7 @@ class GestureSettings:
 @dataclass(frozen=True)
 class ActionSettings:
     # Seconds that each is held before it counts.
-    long_blink_hold: float = field(default=0.6, metadata=limits(0.3, 10))
+    long_blink_hold: float = field(default=0.8, metadata=limits(0.3, 10))
     wink_hold: float = field(default=0.1, metadata=limits(0.1, 10))
     brow_raise_hold: float = field(default=0.25, metadata=limits(0.1, 10))
     mouth_open_hold: float = field(default=0.4, metadata=limits(0.1, 10))

@@ -89,12 +89,14 @@ def test_a_fixed_head_that_only_shuts_its_eyes_is_live_even_at_night(grey, noise
     lids = np.interp(y - (x - 161) / 16, [106, 112, 115], [0, 5.5, 0])  # drawn down over the eyes
     shut = cv2.remap(picture, x, np.float32(y - eyes * lids), cv2.INTER_LINEAR)
     gain, rng = grey / picture.mean() if grey else 1, np.random.default_rng(0)
-    extra = math.sqrt(noise**2 - 2**2)
+    start, extra = 0.8 if grey else 0.3, math.sqrt(noise**2 - 2**2)
 
     def picture_at(t):
-        return np.float32(gain * (shut if t > 0.3 else picture) + rng.normal(0, extra, shut.shape))
+        return np.float32(
+            gain * (shut if t > start else picture) + rng.normal(0, extra, shut.shape)
+        )
 
-    assert 0.3 < time_to_live(picture_at, 2) <= (1.3 if grey else 0.5)
+    assert start < time_to_live(picture_at, 2) <= (1.5 if grey else 0.5)
 
 
 @pytest.mark.parametrize("backwards", [False, True], ids=["from rest", "from a smile"])

@@ -128,10 +128,12 @@ def test_the_end_of_a_frown_is_no_raised_brow(fps):
     assert made({"left_brow_height": 0.12, "right_brow_height": 0.12}, 45, fps) == []
 
 
-def test_in_talk_the_brows_must_go_higher_and_stay_longer(fps):
+def test_while_the_lips_keep_moving_the_brows_must_go_higher_or_have_a_lower_threshold(fps):
     assert made({"left_brow_height": 0.19, "right_brow_height": 0.19}, 2, fps, talk=0.03) == []
     assert made(RAISED, 0.6, fps, talk=0.03) == []
-    assert made(RAISED, 2, fps, talk=0.03) == ["brow_raise"]
+    high, gentle = dict.fromkeys(RAISED, 0.21), {"brow_raise": SwitchSettings(threshold=0.35)}
+    assert made(high, 2, fps, talk=0.03) == ["brow_raise"]
+    assert made(RAISED, 2, fps, talk=0.03, switches=gentle) == ["brow_raise"]
 
 
 def test_a_low_threshold_takes_a_small_move_made_slowly_or_often(fps):

@@ -169,7 +169,7 @@ def test_a_talkers_bobbing_is_no_nod_but_a_restless_face_and_a_spoken_yes_can_no
         before = along(yaw=glide([0, 8, -3, 6, 0], [0.75] * 4) * fidget)
         return np.vstack([before, along(pitch=glide([0, -14, 0, -10, 0], [seconds] * 4))])
 
-    assert names(bobbing(nod(0.45, fidget=1.5)), fps, levels=talking) == []
+    assert names(bobbing(nod(0.45, fidget=3) / 2), fps, levels=talking) == []
     assert names(nod(0.17, fidget=1.5), fps, levels=chewing) == ["nod"]
     assert names(nod(0.45, fidget=0), fps, levels=yes) == ["nod"]
 

@@ -21,7 +21,7 @@ MEMBERS, WIDTH = 6, 24
 STEPS, BATCH, RATE = 3500, 256, 4e-3
 UNITS = (*Face(1, 1, 1, 1, 1, 0.5, 0.3, 0.2), *Head(6, 6, 6, 8, 8, 12, 25), 0.8, 12)
 # Log odds that are taken off each answer, after training on as many commands as false moves.
-CAUTION = dict(zip(JUDGED, (-0.3, 0.85, 0.85, 1.35, -1.75, 0.6, 2.65), strict=True))
+CAUTION = dict(zip(JUDGED, (-0.3, 1.9, 1.9, 1.6, -1.75, 0.6, 2.65), strict=True))
 
 
 class Questions(NamedTuple):

@@ -27,7 +27,7 @@ from mien.face.tracker import Tracker
 SHIFT = 0.2
 EXPLAINED = 0.43  # share of a block's change that must be motion; of noise, a fifth is
 GROWTH = 1.2  # by which a block that has bent a little must go on bending
-BLURRED = 0.985  # sharpness that motion leaves; a stream that is catching up only adds to it
+BLURRED, SHARPENED = 0.985, 1.04  # sharpness that motion leaves, and a stream that is catching up
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 ANOTHER_VIEW = 0.3  # share of the tracker's outliers; a quarter of it is a part of another view
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
@@ -111,7 +111,8 @@ class LifeWatch:
         # The more of a face is clipped, the less a change of light shows in its brightness.
         unclipped = max(np.count_nonzero(_inner(view)) / face.size, 0.4)
         light = (brightness / self._brightness) ** (1 / unclipped**4)
-        conditions = light, _median(_sharpness(face) / self._sharpness)
+        sharpness = _median(_sharpness(face) / self._sharpness)
+        conditions = light, sharpness
         if probe.outliers[0] > ANOTHER_VIEW or max(abs(math.log(c)) for c in conditions) > STEADY:
             return Verdict.SPOILT
         flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
@@ -123,7 +124,9 @@ class LifeWatch:
             stayed = _means(change) > 2 * _means((_inner(view) - self._face) ** 2)
             if stayed.mean() < STAYED:
                 return Verdict.SIGN
-        if self._bends(face, view, caution):
+        # Glare that fades blurs the view too.
+        is_blurred = caution == 1 and sharpness < BLURRED and abs(math.log(light)) < STEADY / 5
+        if sharpness < SHARPENED and self._bends(face, view, caution, is_blurred):
             # Whatever passes in front of a picture, its shadow too, must come from beside it.
             motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
             is_calm = self._background.is_calm(grey, motion, is_shaken)
@@ -150,7 +153,7 @@ class LifeWatch:
             return 0.0
         return COVERED_SIGN if max(after.coverage) > 2 * SAME_COVER else 1.0
 
-    def _bends(self, face: np.ndarray, view: np.ndarray, caution: float) -> bool:
+    def _bends(self, face: np.ndarray, view: np.ndarray, caution: float, is_blurred: bool) -> bool:
         """Whether some block has moved, and that explains its change (Lucas and Kanade)."""
         unclipped = cv2.erode(cv2.min(view, self._view), np.ones((5, 5), np.uint8)) > 0
         planes = *_slopes((self._face + face) / 2), face - self._face
@@ -169,7 +172,6 @@ class LifeWatch:
             return False
         self._bent = np.where(is_bent, pixels, np.inf if before is None else before)
         # A starved stream redraws a block here and a block there. A move goes on in one place.
-        is_blurred = caution == 1 and _median(_sharpness(face) / self._sharpness) < BLURRED
         goes_on = before is None or is_blurred or pixels > np.minimum(GROWTH * before, caution / 2)
         return bool((is_bent & goes_on).any())
 

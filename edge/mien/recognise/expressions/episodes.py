@@ -14,10 +14,10 @@ from mien.tuning import ExpressionSettings
 
 # Evidence gathers while the probability of any expression is above a bar, and drains below it.
 # At the default sensitivity:
-BAR = 0.35
+BAR = 0.42
 # Seconds of certainty that begin an episode; less certainty takes longer. A smile is told sooner
 # than the others. Speech feigns them all for a moment, so time in talk counts for less.
-SMILE_HOLD, HOLD = 0.2, 0.28
+SMILE_HOLD, HOLD = 0.14, 0.21
 NAMING_MEMORY = 0.15  # seconds; a face on its way to one expression passes through others
 CLEAR = 0.5  # the likeliest one's share of that; a wrong name is worse than none
 # An open episode goes on at a lower bar, unless its name is ruled out, and rides out a dip.
