@@ -190,9 +190,13 @@ def test_a_face_on_its_side_or_upside_down_is_read_rightly_or_not_at_all(turn):
         assert sensor.state().expression in (None, "happiness")
 
 
-def test_a_cat_is_no_face():
-    cat = cv2.cvtColor(skimage.data.chelsea(), cv2.COLOR_RGB2GRAY)
-    assert events_of(Sensor(), timed(np.roll(cat, k % 5, 1) for k in range(60))) == []
+@pytest.mark.parametrize("scale", [0.3, 0.4, 0.5, 0.7])
+def test_a_cat_is_no_face(scale):
+    cat, sensor = cv2.cvtColor(skimage.data.chelsea(), cv2.COLOR_RGB2GRAY), Sensor(ANY_FACE)
+    for roll in (-30, -15, 0, 15):
+        turn = cv2.getRotationMatrix2D((225, 150), roll, scale)
+        picture = cv2.warpAffine(cat, turn, (450, 300), borderValue=100)
+        assert events_of(sensor, timed([picture])) == []
 
 
 def test_a_glance_that_spares_the_fit_changes_no_event(monkeypatch):

@@ -167,6 +167,7 @@ class LifeWatch:
         # blotchy once it is compressed, and blotches can look like motion.
         noise = min(self._flicker, _median(cc - explained))
         is_clear = explained > np.maximum(EXPLAINED * cc, 2 * caution * noise * (1 + noise / 8))
+        is_clear &= _sharpness(face) < SHARPENED * self._sharpness
         is_bent, before = is_clear & (pixels > SHIFT * caution), self._bent
         if not is_bent.any():
             return False

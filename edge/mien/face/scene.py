@@ -24,6 +24,7 @@ from mien.face.tracker import Tracker
 MIN_WIDTH = 36.0  # pixels; a smaller face has too little detail to read
 SURE = 0.8  # the mesh's score for a new face
 PLAIN = 0.85  # the detector's score for a bare face the right way up
+BARE = 0.06  # the cover of two regions of a new face; all of an animal's seem a little covered
 MAX_OTHERS = 8  # tracks without a place, most of them pictures
 # Looks and meshes in one frame: in a source's first, since a clip's expression may start at
 # once, and just after a face has gone out of sight.
@@ -138,9 +139,9 @@ class Scene:
         follower = Follower(self._networks, places.settings, grey, t, fit.placement)
         if not follower.looks_clear:
             follower = self._overturned(follower, grey, t) or follower
-        if follower.is_sure:
+        if is_face := follower.is_sure and sorted(follower.reading.coverage)[1] < BARE:
             self._add(follower, grey, t)
-        return follower.is_sure
+        return is_face
 
     def _overturned(self, follower: Follower, grey: np.ndarray, t: float) -> Follower | None:
         """The forehead of a face that is upside down passes for a covered chin. A mask passes for
