@@ -39,6 +39,10 @@ def test_someone_who_is_first_seen_asleep_is_asleep():
     assert sleeps(lids((120, 0.9))) == pytest.approx([30], abs=0.3)
 
 
+def test_shut_eyes_that_are_hard_to_read_stay_shut():
+    assert len(sleeps(lids((5, 0.25), (1, 0.8), *[(2, 0.6), (1, 0.7)] * 20))) == 1
+
+
 def test_a_blanket_over_the_eyes_neither_wakes_nor_puts_to_sleep():
     def hidden(t):
         return EYES * (t > 40)

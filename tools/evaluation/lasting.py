@@ -52,19 +52,20 @@ def report(data: Path, sensors: Sensors, labels: Path) -> Iterable[str]:
 
 def _night(data: Path) -> Iterator[tuple[Frame, bool]]:
     """With whether he sleeps. He turns over every quarter of an hour, in a changing light."""
-    clip = [Frame(cv2.resize(i, (320, 180)), t) for i, t in read(data / "moves/eyes_shut.mp4")]
+    clip = [Frame(cv2.resize(i, (170, 300)), t) for i, t in read(data / "moves/eyes_shut.mp4")]
     spans = ([image for image, t in clip if start < t < end] for start, end in (AWAKE, ASLEEP))
     awake, asleep = (itertools.cycle(images + images[::-1]) for images in spans)
     rng = np.random.default_rng(0)
-    noise = rng.normal(0, 2, (244, 320)).astype(np.float32)
+    noise = rng.normal(0, 2, (364, 300)).astype(np.float32)
     rolls = rng.choice([-80, -30, 0, 30, 80], 40).repeat(2)
     turns = (np.arange(40)[:, None] * TURN_PERIOD + (0, TURN_PERIOD - 3)).ravel()
     for t in np.arange(0, SLEEPS * (SLEEP_TIME + WAKE_TIME), 1 / FPS).tolist():
         is_asleep = WAKE_TIME / 2 < t % (SLEEP_TIME + WAKE_TIME) < SLEEP_TIME + WAKE_TIME / 2
-        move = cv2.getRotationMatrix2D((160, 90), float(np.interp(t, turns, rolls)) * (t > 600), 1)
-        image = cv2.warpAffine(next(asleep if is_asleep else awake), move, (320, 180))
+        move = cv2.getRotationMatrix2D((85, 150), float(np.interp(t, turns, rolls)) * (t > 600), 1)
+        move[0, 2] += 65
+        image = cv2.warpAffine(next(asleep if is_asleep else awake), move, (300, 300))
         light = 0.6 + 0.4 * np.cos(t / 500)
-        grain = noise[rng.integers(64) :][:180]
+        grain = noise[rng.integers(64) :][:300]
         yield Frame(cv2.addWeighted(image, light, grain, 1, 0, dtype=cv2.CV_8U), t), is_asleep
 
 

@@ -139,7 +139,7 @@ class Scene:
         follower = Follower(self._networks, places.settings, grey, t, fit.placement)
         if not follower.looks_clear:
             follower = self._overturned(follower, grey, t) or follower
-        if is_face := follower.is_sure and sorted(follower.reading.coverage)[1] < BARE:
+        if is_face := _is_credible(follower):
             self._add(follower, grey, t)
         return is_face
 
@@ -153,7 +153,7 @@ class Scene:
             fit = self._networks.mesh.measure(grey, found[0].placement)
             if fit.score >= SURE and Box.of(fit.placement).resembles(Box.of(here), 1.0):
                 other = Follower(self._networks, self._places.settings, grey, t, fit.placement)
-                return other if other.looks_clear else None
+                return other if _is_credible(other) else None
         return None
 
     def _add(self, follower: Follower, grey: np.ndarray, t: float) -> None:
@@ -176,3 +176,10 @@ class Scene:
                 for track in places.held + places.others
             )
         )
+
+
+def _is_credible(new: Follower) -> bool:
+    """Two regions must be plainly in sight, and all of a face that is upside down."""
+    is_overturned = math.cos(geometry.roll(new.tracker.placement)) < -0.5
+    cover = max(new.reading.coverage) / 3 if is_overturned else sorted(new.reading.coverage)[1]
+    return new.is_sure and cover < BARE

@@ -15,7 +15,8 @@ from mien.recognise.rest.baseline import MEMORY
 from mien.recognise.switches.switch import BLIND_TIME
 
 FACING, LEEWAY = 25.0, 3.0  # degrees from the camera, and how far past that a change takes
-OPEN_SHARE = 0.3  # of the way from shut to this person's open eyes, at which they count as open
+# Shares of the way from this person's open eyes at which they have shut, and are open again.
+SHUTTING, OPENING = 0.65, 0.4
 # Seconds.
 FACING_TIME = 0.3  # for which a head must have turned to or from the camera
 WAKING_TIME = 2.5  # of open eyes that end a sleep; a fifth of it ends a doze that is none yet
@@ -51,7 +52,7 @@ class Eyes:
     """`after` is the seconds of shut eyes that make a sleep. Hidden eyes change nothing."""
 
     def __init__(self, after: float) -> None:
-        self.after, self.is_asleep = after, False
+        self.after, self.is_asleep, self._are_shut = after, False, False
         self.blink_rate: int | None = None
         self._open = 0.3  # closure, until this person's own has been seen
         self._shut_for = self._open_for = self._watched_for = 0.0
@@ -66,8 +67,12 @@ class Eyes:
         if not seen:
             return
         self._count(dt, has_blinked)
-        closure = min(seen)
-        if closure > max(SHUT, 1 - OPEN_SHARE * (1 - self._open)):
+        closure = (min(seen) + sum(seen)) / (1 + len(seen))  # the more open eye counts twice
+        share = (closure - self._open) / (1 - self._open)
+        has_shut = share > SHUTTING and closure > SHUT
+        were_shut = self.is_asleep or (self._are_shut and not has_blinked)
+        self._are_shut = has_shut or (were_shut and share > OPENING)
+        if self._are_shut:
             self._shut_for, self._open_for = self._shut_for + dt, max(self._open_for - dt, 0)
         else:
             self._open_for += dt

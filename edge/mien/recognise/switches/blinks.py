@@ -18,7 +18,7 @@ from mien.face.observation import MOTION_PARAMETERS, Observation
 from mien.recognise.switches.board import Switchboard
 from mien.recognise.switches.switch import USUAL, confidence
 
-CLOSING_TIME = 0.28  # seconds in which a blink's lids fall, from the reading before
+CLOSING_TIME = 0.35  # seconds in which a blink's lids fall, from the reading before
 LONGEST_BLINK = 0.6  # seconds
 LEAST_FALL = 0.12  # of closure, to be worth following
 # A blink's fall in closure and its motion, in face widths a second, each make it surer.
