@@ -39,6 +39,7 @@ REASONS = (
     "not crisp",
     "covered",
     "not facing",
+    "asleep",
     "not armed",
     "cooling down",
 )

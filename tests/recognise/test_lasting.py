@@ -1,11 +1,16 @@
 """Asleep, facing and the rate of blinks."""
 
+from dataclasses import replace
+
 import pytest
 
 from mien.events import ACTIONS
 from mien.face.observation import Pose
+from mien.recognise.interpreter import Interpreter
 from mien.recognise.lasting import Eyes, Facing
-from tests.support.timelines import AT_REST, observe, timed_findings
+from mien.recognise.model import Model
+from mien.tuning import Tuning
+from tests.support.timelines import AT_REST, Credulous, observe, timed_findings
 
 EYES = "left_eye", "right_eye"
 
@@ -60,6 +65,15 @@ def test_a_reader_has_lowered_lids_but_blinks_or_looks_up():
 def test_falling_asleep_and_waking_are_no_command():
     for night in (lids((10, 0.15), (120, 0.9), (10, 0.15)), lids((120, 0.9), (10, 0.15))):
         assert [found for _, found in timed_findings(night) if found.event_type in ACTIONS] == []
+
+
+@pytest.mark.parametrize(("seconds_open", "wanted"), [(0.2, []), (1, ["long_blink", "tilt_left"])])
+def test_a_sleeper_gives_no_command_until_the_eyes_have_opened(seconds_open, wanted):
+    frames = lids((5, 0.15), (60, 0.9), (seconds_open, 0.15), (1.5, 0.9), (0.2, 0.15), (3, 0.9))
+    frames = [replace(s, pose=Pose(0, 0, min(max(s.t - 68, 0) * 40, 20))) for s in frames]
+    face = Interpreter(Tuning(), Model(), frames[0], (), {})
+    face.controls._judge, face.expressions.update = Credulous(), lambda *_: []
+    assert [found.event_type for seen in frames for found in face.update(seen)] == wanted
 
 
 def test_blinks_are_counted_once_a_minute_of_seen_eyes():

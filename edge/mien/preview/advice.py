@@ -36,6 +36,7 @@ CURES = {
     "not crisp": "Keep still for a moment, then make it quickly and fully.",
     "covered": "Keep that part of the face in sight.",
     "not facing": "Face the camera first.",
+    "asleep": "Open your eyes first.",
     "not armed": "Make the arming move first.",
     "cooling down": "Wait longer after it has fired.",
 }

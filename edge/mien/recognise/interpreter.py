@@ -49,6 +49,7 @@ class Interpreter:
         if reading := observation.reading:
             self.reading = reading
             self.eyes.update(observation, reading, controls.has_blinked)
+            controls.switches.is_asleep = self.eyes.is_fast_asleep
         return self.expressions.update(observation, controls.talking.level) + commands
 
     def finish(self) -> list[Finding]:

@@ -56,7 +56,12 @@ class Eyes:
         self.blink_rate: int | None = None
         self._open = 0.3  # closure, until this person's own has been seen
         self._shut_for = self._open_for = self._watched_for = 0.0
-        self._blinks, self._t = 0, math.inf
+        self._blinks, self._t, self._looked_at = 0, math.inf, -math.inf
+
+    @property
+    def is_fast_asleep(self) -> bool:
+        """Whoever has just opened their eyes may give a command, though their sleep goes on."""
+        return self.is_asleep and self._t - self._looked_at > 2 * WAKING_TIME
 
     def update(self, observation: Observation, reading: Reading, has_blinked: bool) -> None:
         dt, self._t = min(max(observation.t - self._t, 0), BLIND_TIME), observation.t
@@ -78,6 +83,8 @@ class Eyes:
             self._open_for += dt
             if not self.is_asleep:
                 self._open += (closure - self._open) * dt / MEMORY
+        if self._open_for >= WAKING_TIME / 5:
+            self._looked_at = self._t
         # Someone who reads has lowered lids too, but blinks.
         needed = WAKING_TIME if self.is_asleep else 0 if has_blinked else WAKING_TIME / 5
         if self._open_for >= needed:

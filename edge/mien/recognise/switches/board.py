@@ -28,6 +28,7 @@ class Switchboard:
         self.held: tuple[str, ...] = ()
         self.misses: list[tuple[str, str, float]] = []
         self.deadline = math.inf  # before which `update` has nothing to do
+        self.is_asleep = False  # a sleeper turns over, and a lid flickers
         self._cooling, self._doubt, self._was_facing = cooling, doubt, was_facing
         self._switches: dict[str, Switch] = {}
         self._findings: list[Finding] = []
@@ -138,6 +139,8 @@ class Switchboard:
     def _refusal(self, switch: Switch, t: float) -> str:
         name, arming = switch.name, self._tuning.arming
         is_call = name == self._tuning.call.gesture
+        if self.is_asleep and (name == "long_blink" or (name in POSTURES and not is_call)):
+            return "asleep"
         must_face = self._tuning.gestures.only_facing and name not in POSTURES and not is_call
         if must_face and not self._was_facing(switch.began_at):
             return "not facing"
