@@ -202,6 +202,9 @@ def teach_and_try(page, keys, sitter):
     check(page)
     keys.open("Events")
     expect(page.locator("#events")).to_contain_text("big smile begin")
+    # Rows that come after the key press would push the last one away again.
+    expect(page.locator("#events")).to_contain_text("big smile end")
+    page.wait_for_timeout(1500)
     keys.press("Tab", "End")
     expect(page.locator("#events li").last).to_be_in_viewport()
     check(page)

@@ -152,7 +152,7 @@ def test_a_missed_try_gets_the_cure_that_fits(page, scene):
     open_tab(page, "Try")
     assert "mirrored" in try_and_miss(page, "turn left", make_event(1, "turn_right"), scene=scene)
     hint = try_and_miss(page, "long blink", make_event(2, "blink"), scene=scene)
-    assert hint == "Only a blink was seen. Keep both eyes shut for over 0.6 s."
+    assert hint == "Only a blink was seen. Keep both eyes shut for over 0.8 s."
     scene.levels = {"wink_left": Meter(0.4, 0.5, False)}
     assert "reached 40% and needs 50%" in try_and_miss(page, "wink left", scene=scene)
     scene.people = []

@@ -121,4 +121,5 @@ class Blinks:
         start = min(recent, key=lambda earlier: earlier.closure)
         if lids.closure - start.closure < LEAST_FALL:
             return None
-        return Closing(start, lids, max(earlier.speed for earlier in recent))
+        t = max(own.t for own in recent if own.closure < start.closure + LEAST_FALL / 2)
+        return Closing(start._replace(t=t), lids, max(earlier.speed for earlier in recent))
