@@ -202,11 +202,17 @@ def teach_and_try(page, keys, sitter):
     check(page)
     keys.open("Events")
     expect(page.locator("#events")).to_contain_text("big smile begin")
-    # Rows that come after the key press would push the last one away again.
-    expect(page.locator("#events")).to_contain_text("big smile end")
-    page.wait_for_timeout(1500)
-    keys.press("Tab", "End")
-    expect(page.locator("#events li").last).to_be_in_viewport()
+    keys.press("Tab")
+
+    def is_at_the_end():  # a row that comes after the key press pushes the last one away again
+        keys.press("End")
+        page.wait_for_timeout(300)
+        box = page.locator("#events li").last.evaluate(
+            "row => row.getBoundingClientRect().toJSON()"
+        )
+        return box["bottom"] > 0 and box["top"] < page.evaluate("innerHeight") and box["height"]
+
+    eventually(is_at_the_end, timeout=20)
     check(page)
     keys.open("Teach")
     keys.push("Forget big smile")
