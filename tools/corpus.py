@@ -108,6 +108,11 @@ def elsewhere(data: Path, collection: str) -> list[Recording]:
         ]
 
 
+def landmarker(data: Path) -> Path:
+    """Where the teacher's model is, unless the user names another place."""
+    return data / "../peers/face_landmarker.task"
+
+
 def ordinary(data: Path) -> list[Recording]:
     """People who give no command."""
     return talk(data) + elsewhere(data, "testimony") + elsewhere(data, "vlogs")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from tools import peer
+from tools import corpus, peer
 from tools.benchmark import arm, memory, race, service, stages, trackers
 from tools.benchmark.native import ROOT
 
@@ -16,7 +16,7 @@ SLOW = "arm"
 
 
 def _peer(args: argparse.Namespace) -> race.Peer:
-    task = args.task or args.data / "../peers/face_landmarker.task"
+    task = args.task or corpus.landmarker(args.data)
     if not task.is_file():
         raise SystemExit(f"{task}: no such file; give MediaPipe's model with --task")
     return race.Peer(peer.python(args.cache.resolve()), task.resolve())

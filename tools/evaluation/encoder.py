@@ -36,7 +36,7 @@ def _r_squared(read: np.ndarray, truth: np.ndarray, name: str) -> str:
 
 
 def report(data: Path, cache: Path, model: Path | None, most: int) -> str:
-    folder = material.cropped(data, data / "../peers/face_landmarker.task", cache)
+    folder = material.cropped(data, corpus.landmarker(data), cache)
     crops = {int(crop["frame"]): crop for crop in photographs.load(folder)}
     pairs = [pair for pair in corpus.photographs(data) if pair[0].held_out]
     pairs = [pair for pair in pairs if pair[0].number in crops][:most]

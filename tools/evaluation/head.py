@@ -49,7 +49,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     args = parser.parse_args()
-    args.task = args.task or args.data / "../peers/face_landmarker.task"
+    args.task = args.task or corpus.landmarker(args.data)
     sensors = Sensors(args.cache / "folds")
     for name in args.only:
         print(f"\n## {name}\n")

@@ -28,7 +28,7 @@ ROWS = {
     "tilts, turns, looks and leans": POSTURES,
 }
 SLACK = 0.7  # seconds round a model-labelled span
-# The peer's level of each action, from the blendshapes less their median over the clip.
+# The peer's level of each action, from the blendshapes less their rest in the clip.
 PEER = {
     "wink_left": lambda shapes: shapes[:, 9] - shapes[:, 10],
     "wink_right": lambda shapes: shapes[:, 10] - shapes[:, 9],

@@ -99,7 +99,7 @@ def main() -> None:
     torch.set_num_threads(1)  # the same sums in the same order on any number of cores
     torch.set_flush_denormal(True)
     data = args.data.resolve()
-    task = (args.task or data.parent / "peers/face_landmarker.task").resolve()
+    task = (args.task or corpus.landmarker(data)).resolve()
     train(data, task, args.cache.resolve(), args.out.resolve())
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.face.geometry import PATCH, REGIONS
+from mien.face.geometry import REGIONS
 from mien.face.levels import Levels
 from mien.face.reading import Reading
 from mien.package import runtime
@@ -38,7 +38,7 @@ class Encoder:
 
     def read_again(self, reading: Reading) -> Reading:
         """What this encoder sees in another's patch. One of format 1 gives only its features."""
-        patch = np.frombuffer(reading.patch, np.uint8).reshape(PATCH, PATCH)
+        patch = reading.image
         if self.is_current:
             return self.read(patch)
         return reading._replace(features=self._graph.run(["features"], {"patch": patch})[0])

@@ -111,7 +111,8 @@ class LifeWatch:
         # The more of a face is clipped, the less a change of light shows in its brightness.
         unclipped = max(np.count_nonzero(_inner(view)) / face.size, 0.4)
         light = (brightness / self._brightness) ** (1 / unclipped**4)
-        sharpness = _median(_sharpness(face) / self._sharpness)
+        sharpening = _sharpness(face) / self._sharpness
+        sharpness = _median(sharpening)
         conditions = light, sharpness
         if probe.outliers[0] > ANOTHER_VIEW or max(abs(math.log(c)) for c in conditions) > STEADY:
             return Verdict.SPOILT
@@ -126,7 +127,7 @@ class LifeWatch:
                 return Verdict.SIGN
         # Glare that fades blurs the view too.
         is_blurred = caution == 1 and sharpness < BLURRED and abs(math.log(light)) < STEADY / 5
-        if sharpness < SHARPENED and self._bends(face, view, caution, is_blurred):
+        if sharpness < SHARPENED and self._bends(face, view, sharpening, caution, is_blurred):
             # Whatever passes in front of a picture, its shadow too, must come from beside it.
             motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
             is_calm = self._background.is_calm(grey, motion, is_shaken)
@@ -153,7 +154,14 @@ class LifeWatch:
             return 0.0
         return COVERED_SIGN if max(after.coverage) > 2 * SAME_COVER else 1.0
 
-    def _bends(self, face: np.ndarray, view: np.ndarray, caution: float, is_blurred: bool) -> bool:
+    def _bends(
+        self,
+        face: np.ndarray,
+        view: np.ndarray,
+        sharpening: np.ndarray,
+        caution: float,
+        is_blurred: bool,
+    ) -> bool:
         """Whether some block has moved, and that explains its change (Lucas and Kanade)."""
         unclipped = cv2.erode(cv2.min(view, self._view), np.ones((5, 5), np.uint8)) > 0
         planes = *_slopes((self._face + face) / 2), face - self._face
@@ -167,7 +175,7 @@ class LifeWatch:
         # blotchy once it is compressed, and blotches can look like motion.
         noise = min(self._flicker, _median(cc - explained))
         is_clear = explained > np.maximum(EXPLAINED * cc, 2 * caution * noise * (1 + noise / 8))
-        is_clear &= _sharpness(face) < SHARPENED * self._sharpness
+        is_clear &= sharpening < SHARPENED
         is_bent, before = is_clear & (pixels > SHIFT * caution), self._bent
         if not is_bent.any():
             return False

@@ -14,9 +14,8 @@ from mien.face.reading import Reading
 
 # Black and Yacoob's parameters, in the order of their equation 10.
 MOTION_PARAMETERS = ("a0", "a1", "a2", "a3", "a4", "a5", "p0", "p1", "c")
-SETTLING = (
-    0.25  # seconds after a region is covered or uncovered in which an edge may be crossing it
-)
+# Seconds after a region is covered or uncovered in which an edge may be crossing it.
+SETTLING = 0.25
 
 
 class Pose(NamedTuple):

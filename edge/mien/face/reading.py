@@ -24,6 +24,11 @@ class Reading(NamedTuple):
     tilt: tuple[float, float] = (0.0, 0.0)  # see mien.face.tilt
     patch: bytes = b""  # what was read, so that another encoder can read it again
 
+    @property
+    def image(self) -> np.ndarray:
+        """`patch` as a picture."""
+        return np.frombuffer(self.patch, np.uint8).reshape(PATCH, PATCH)
+
     def rotation(self, placement: np.ndarray) -> np.ndarray:
         """From the face's axes to the camera's, for the patch that was read at `placement`."""
         _, xy, _, yx, _, _ = self.error

@@ -19,7 +19,7 @@ from mien.face.search import Search
 from mien.face.settings import FaceSettings
 from mien.face.states import Signal, State
 from mien.face.track import Track
-from mien.face.tracker import Tracker
+from mien.face.tracker import Tracker, with_adjacent_pixels
 
 MIN_WIDTH = 36.0  # pixels; a smaller face has too little detail to read
 SURE = 0.8  # the mesh's score for a new face
@@ -75,7 +75,7 @@ class Scene:
                 return None
         if grey.shape != self._shape:
             self._change_shape(grey.shape)
-        grey = grey if grey.strides[1] == 1 else np.ascontiguousarray(grey)
+        grey = with_adjacent_pixels(grey)
         for track in places.held + places.others:
             if stranger := track.update(grey, t, self.economy, must_read):
                 self._add(stranger, grey, t)

@@ -7,7 +7,6 @@ from collections import deque
 import cv2
 import numpy as np
 
-from mien.face.geometry import PATCH
 from mien.face.levels import LEVEL_REGIONS
 from mien.face.reading import Reading
 
@@ -25,7 +24,7 @@ class ShapeChange:
 
     def is_shown(self, reading: Reading) -> bool:
         """Whether a lid, a brow or the mouth has clearly changed, in one light and one cover."""
-        face = np.frombuffer(reading.patch, np.uint8).reshape(PATCH, PATCH)[8:88, 16:80]
+        face = reading.image[8:88, 16:80]
         conditions, coverage = (
             np.array(cv2.meanStdDev(face), float).ravel() + 1,
             np.array(reading.coverage),

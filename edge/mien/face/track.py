@@ -205,7 +205,7 @@ def _likeness(one: Reading, other: Reading) -> float:
     """Of the two patches' detail, with the light taken out."""
     views: list[np.ndarray] = []
     for reading in (one, other):
-        patch = np.frombuffer(reading.patch, np.uint8).reshape(geometry.PATCH, -1) + np.float32(4)
+        patch = reading.image + np.float32(4)
         views.append(cv2.GaussianBlur(patch, (0, 0), 1.2) / cv2.GaussianBlur(patch, (0, 0), 5))
     return float(
         cv2.matchTemplate(views[0][8:88, 12:84], views[1][10:86, 14:82], cv2.TM_CCOEFF_NORMED).max()

@@ -88,7 +88,7 @@ class Tracker:
         matrix = np.ascontiguousarray(placement, float)
         if not np.isfinite(matrix).all():
             raise ValueError("a placement must be finite")
-        self.core.place(_with_adjacent_pixels(grey), matrix, restart)
+        self.core.place(with_adjacent_pixels(grey), matrix, restart)
 
     def nudge(self, correction: np.ndarray) -> None:
         """Correct the placement by a map from patch to patch, in the next frame and at no cost."""
@@ -100,7 +100,7 @@ class Tracker:
         Bit k of `hidden` leaves region k and the skin round it out of the head's fit, and
         zeroes its motion and travel. Its outliers and change are still measured.
         """
-        self.core.track(_with_adjacent_pixels(grey), dt, hidden)
+        self.core.track(with_adjacent_pixels(grey), dt, hidden)
 
     def outlines(self) -> dict[str, np.ndarray]:
         """Each region's outline, (n, 2) in frame pixels, as it has moved and bent lately."""
@@ -133,5 +133,5 @@ _OUTLINES = np.array([_outline(box) for box in REGION_BOXES.values()])
 _BENDS = np.array([_bends(outline) for outline in _OUTLINES])
 
 
-def _with_adjacent_pixels(grey: np.ndarray) -> np.ndarray:
+def with_adjacent_pixels(grey: np.ndarray) -> np.ndarray:
     return grey if grey.strides[-1] == 1 else np.ascontiguousarray(grey)

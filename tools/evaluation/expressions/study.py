@@ -35,11 +35,11 @@ class Study:
 
     @property
     def labels(self) -> Path:
-        return material.labels(self.data, self.data / "../peers/face_landmarker.task", self.cache)
+        return material.labels(self.data, corpus.landmarker(self.data), self.cache)
 
     @property
     def crops(self) -> Path:
-        return material.cropped(self.data, self.data / "../peers/face_landmarker.task", self.cache)
+        return material.cropped(self.data, corpus.landmarker(self.data), self.cache)
 
     def model(self, fold: int, models: str = "folds") -> Path:
         return self.cache / models / f"fold{fold}"
