@@ -145,6 +145,11 @@ class Sensor:
             )
         return FaceState()
 
+    @property
+    def stare(self) -> float:
+        """Seconds for which the main face's eyes have been seen open, with no blink."""
+        return next((main.eyes.stare for main in self._interpreters.values()), 0.0)
+
     def misses(self) -> list[Miss]:
         """The switches that came near and did not fire, since this was last asked."""
         return [self._misses.popleft() for _ in range(len(self._misses))]

@@ -1,7 +1,6 @@
 """Cameras that refuse the login, freeze, crawl or lag."""
 
 import itertools
-import subprocess
 import time
 from datetime import datetime
 
@@ -9,15 +8,17 @@ import cv2
 import numpy as np
 import pytest
 
-from mien import Clip, assets
+from mien import Clip, FaceSettings, Sensor, Tuning, assets
+from mien.face.encoder import Encoder
 from mien.service import feed, freeze, monitor
 from mien.service.feed import Feed
-from mien.service.freeze import FROZEN_AFTER, FreezeWatch
+from mien.service.freeze import FROZEN_AFTER, STARE, FreezeWatch
 from mien.source.live import CameraLoginError
 from tests.support.brokers import eventually
-from tests.support.programs import require
 from tests.support.service import VISIT, health_with, names, running
+from tests.support.stage import staged, wall
 from tests.support.stand_ins import Socket, make_event
+from tools.evaluation import liveness
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +27,9 @@ def face():
         return cv2.resize(next(iter(clip)).image, (320, 180), interpolation=cv2.INTER_AREA)
 
 
-def frozen_at(pictures, has_face, fps=10):
+def frozen_at(pictures, stare, fps=10):
     watch = FreezeWatch()
-    verdicts = [watch.is_frozen(image, n / fps, has_face) for n, image in enumerate(pictures)]
+    verdicts = [watch.is_frozen(image, n / fps, stare) for n, image in enumerate(pictures)]
     assert verdicts == sorted(verdicts)
     return verdicts.index(True) / fps if any(verdicts) else None
 
@@ -49,32 +50,42 @@ def test_a_refused_login_is_tried_three_times_and_then_seldom():
     assert source.read() is None and source.rest < 15
 
 
-@pytest.mark.parametrize("has_face", [False, True])
-def test_a_repeated_picture_is_frozen_but_not_noise_or_darkness(face, has_face):
-    assert frozen_at([face] * 200, has_face) == pytest.approx(FROZEN_AFTER, abs=1)
+@pytest.mark.parametrize("stare", [0, STARE])
+def test_a_repeated_picture_is_frozen_but_not_noise_or_darkness(face, stare):
+    assert frozen_at([face] * 200, stare) == pytest.approx(FROZEN_AFTER, abs=1)
     noise = np.random.default_rng(0).normal(0, 0.7, (7, *face.shape))
     noisy = [np.clip(face + each, 0, 255).round().astype(np.uint8) for each in noise]
-    assert frozen_at((noisy[n % 7] for n in range(300)), has_face) is None
-    assert frozen_at([face // 64] * 300, has_face) is None
+    assert frozen_at((noisy[n % 7] for n in range(300)), stare) is None
+    assert frozen_at([face // 64] * 300, stare) is None
 
 
 def test_an_empty_room_that_seemed_frozen_thaws_at_the_least_change(face):
     watch = FreezeWatch()
-    assert [watch.is_frozen(face, t, False) for t in range(20)][-1]
-    assert not watch.is_frozen(face | 1, 20, False)
+    assert [watch.is_frozen(face, t, 0) for t in range(20)][-1]
+    assert not watch.is_frozen(face | 1, 20, 0)
 
 
-def test_a_picture_that_is_encoded_anew_is_frozen_if_a_face_is_in_it(face, tmp_path):
-    cv2.imwrite(str(tmp_path / "face.png"), face)
-    still = ["-framerate", "10", "-loop", "1", "-t", "25", "-i", tmp_path / "face.png"]
-    coding = ["-pix_fmt", "yuv420p", "-preset", "veryfast", "-g", "20", "-b:v", "100k"]
-    subprocess.run(
-        [require("ffmpeg"), "-v", "error", *still, *coding, tmp_path / "a.mp4"], check=True
-    )
-    with Clip(tmp_path / "a.mp4") as clip:
-        pictures = [frame.image for frame in clip]
-    assert frozen_at(pictures, has_face=True)
-    assert frozen_at(pictures, has_face=False) is None  # as an empty room looks
+@pytest.mark.parametrize("eyes", ["stare", "blink", "sleep", "nobody"])
+def test_a_picture_that_is_encoded_anew_is_frozen_only_if_open_eyes_in_it_never_blink(
+    eyes, monkeypatch
+):
+    """At 96 kbit/s, where each key frame redraws the face."""
+    picture = staged(("man", 320, 180, 120), room=wall()[:360]) if eyes != "nobody" else wall()
+    watch, sensor = FreezeWatch(), Sensor(Tuning(face=FaceSettings(live_only=False)))
+    is_shut = {"sleep": lambda: True, "blink": lambda: t % 8 > 7.7}.get(eyes, lambda: False)
+    read = Encoder.read
+
+    def read_with_lids(encoder, patch):
+        seen = read(encoder, patch)
+        lids = {"left_eye_closure": 0.95, "right_eye_closure": 0.95} if is_shut() else {}
+        return seen._replace(levels=seen.levels._replace(**lids))
+
+    monkeypatch.setattr(Encoder, "read", read_with_lids)
+    for image, t in liveness.streamed(picture, 96, seconds=STARE + 4):
+        if is_frozen := watch.is_frozen(image, t, sensor.stare):
+            break
+        sensor.update(image, t)
+    assert is_frozen == (eyes == "stare") and t > STARE
 
 
 def test_a_frozen_picture_is_named_ends_the_smile_and_is_opened_anew(listener, face, monkeypatch):

@@ -108,6 +108,8 @@ class SmilingSensor:
     def state(self):
         return FaceState(True, "happiness", ("chin",), (), 1) if self._smiling else FaceState()
 
+    stare = 0.0
+
     def misses(self):
         return []
 

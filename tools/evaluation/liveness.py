@@ -121,8 +121,8 @@ def filmed(
         yield Frame(grain.on(picture_at(t), 2), t)
 
 
-def streamed(picture: np.ndarray, kilobits: int) -> Iterator[Frame]:
-    """Six seconds of a noisy still picture through H.264, which fills in its detail by degrees."""
+def streamed(picture: np.ndarray, kilobits: int, seconds: float = 6) -> Iterator[Frame]:
+    """A noisy still picture through H.264, which fills in its detail by degrees."""
     rate, grain = f"{kilobits}k", _Grain(picture.shape, np.random.default_rng(0))
     options = {"preset": "veryfast", "tune": "zerolatency", "profile": "baseline", "g": "30"}
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
@@ -133,7 +133,7 @@ def streamed(picture: np.ndarray, kilobits: int) -> Iterator[Frame]:
         Fraction(FPS),
         Fraction(1, FPS),
     )
-    for number in range(6 * FPS):
+    for number in range(round(seconds * FPS)):
         frame = av.VideoFrame.from_ndarray(grain.on(picture, 3), "gray").reformat(format="yuv420p")
         frame.pts = number
         for packet in encoder.encode(frame):

@@ -54,6 +54,7 @@ class Eyes:
     def __init__(self, after: float) -> None:
         self.after, self.is_asleep, self._are_shut = after, False, False
         self.blink_rate: int | None = None
+        self.stare = 0.0  # seconds of open eyes since they last blinked or were shut
         self._open = 0.3  # closure, until this person's own has been seen
         self._shut_for = self._open_for = self._watched_for = 0.0
         self._blinks, self._t, self._looked_at = 0, math.inf, -math.inf
@@ -77,6 +78,7 @@ class Eyes:
         has_shut = share > SHUTTING and closure > SHUT
         were_shut = self.is_asleep or (self._are_shut and not has_blinked)
         self._are_shut = has_shut or (were_shut and share > OPENING)
+        self.stare = 0.0 if self._are_shut or has_blinked else self.stare + dt
         if self._are_shut:
             self._shut_for, self._open_for = self._shut_for + dt, max(self._open_for - dt, 0)
         else:

@@ -39,7 +39,7 @@ class Feed:
         self.problem: str | None = None
         self.ended = False
         self.age = 0.0  # seconds since the last frame was taken, where the camera tells
-        self.has_face = False  # set by the reader, as a face is never quite still
+        self.stare = 0.0  # set by the reader, from the sensor
         self._freeze, self._frozen_at = FreezeWatch(), 0.0
         self._refusals = 0  # of the login, in a row
         self._open_source, self._is_clip, self._repeat = open_source, is_clip, repeat
@@ -77,7 +77,7 @@ class Feed:
             if not self._started:
                 self._start(frame)
             self._last_t, self.age = frame.t + self._offset, camera.age
-            if self._freeze.is_frozen(frame.image, self._last_t, self.has_face):
+            if self._freeze.is_frozen(frame.image, self._last_t, self.stare):
                 self._stay_frozen(camera)
                 return None
             if self.state != "streaming":

@@ -241,6 +241,7 @@ class Service:
             self._call_ends = math.inf
             self.publisher.set_call(None)
         self._sensor.economy = self._monitor.economy != "off"
+        self._feed.stare = self._sensor.stare
         self._rest.keep()
         if (stamp := self._stamp_of_taught()) != self._taught_stamp:  # `mien teach` has been run
             self._taught_stamp = stamp
@@ -303,8 +304,7 @@ class Service:
 
     def _emit(self, events: list[Event], age: float = 0.0) -> None:
         """`age` is how many seconds ago their frame was taken."""
-        self.publisher.set_state(state := self._sensor.state())
-        self._feed.has_face = state[0]
+        self.publisher.set_state(self._sensor.state())
         for event in events:
             if age:
                 event = _dated_back(event, age)
