@@ -10,6 +10,9 @@ cdef enum:
 cdef double FIT_PERIOD = 0.085  # seconds after which a face is fitted, whatever the glance says
 # Mean change of a part that counts, beyond its usual noise, as shares of the face's brightness.
 cdef double NOTABLE = 0.016, MOST_NOISE = 0.04
+# A face that moves gently, by so much change, is fitted on every second frame at 30 fps. Its eyes
+# have more contrast, and change so many times as much with no move of their own.
+cdef double GENTLE = 0.08, GENTLE_PERIOD = 0.045, EYE_CONTRAST = 2.2
 cdef double GLANCE_MEMORY = 2  # seconds in which a part's usual noise can rise
 
 cdef double SPOTS[POINTS][2]
@@ -80,16 +83,17 @@ cdef class Glance:
     cpdef bint is_same(self, grey, double t) except -1:
         cdef int now[POINTS]
         cdef int part, k, total
-        cdef double excess
-        cdef bint same = True
+        cdef double excess[PARTS]
+        cdef double share, allowed = NOTABLE
         if t - self.t >= FIT_PERIOD or not self.sample(grey, now, False):
             return False
         for part in range(PARTS):
             total = 0
             for k in range(ENDS[part], ENDS[part + 1]):
                 total += abs(now[k] - self.seen[k])
-            excess = total / self.brightness / (ENDS[part + 1] - ENDS[part]) - self.noise[part]
-            same &= excess < NOTABLE
-            excess *= (t - self.t) / GLANCE_MEMORY if excess > 0 else 0.25
-            self.noise[part] = min(self.noise[part] + excess, MOST_NOISE)
-        return same
+            excess[part] = total / self.brightness / (ENDS[part + 1] - ENDS[part]) - self.noise[part]
+            share = (t - self.t) / GLANCE_MEMORY if excess[part] > 0 else 0.25
+            self.noise[part] = min(self.noise[part] + share * excess[part], MOST_NOISE)
+        if t - self.t < GENTLE_PERIOD and 0 < excess[0] < GENTLE:
+            allowed += EYE_CONTRAST * excess[0]
+        return max(excess[0], excess[1], excess[2]) < allowed

@@ -108,6 +108,15 @@ def elsewhere(data: Path, collection: str) -> list[Recording]:
         ]
 
 
+def talkers(data: Path) -> list[Recording]:
+    """More of that kind, which only the judge of commands learns from."""
+    with (Path(__file__).parent / "training/talkers.csv").open(newline="") as index:
+        return [
+            Recording(data / row["file"], "talkers", row["person"], "neutral")
+            for row in csv.DictReader(index)
+        ]
+
+
 def landmarker(data: Path) -> Path:
     """Where the teacher's model is, unless the user names another place."""
     return data / "../peers/face_landmarker.task"

@@ -13,6 +13,7 @@ from mien.face.observation import Pose
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
 from mien.recognise.expressions.recogniser import ExpressionRecogniser
+from mien.recognise.expressions.stage import ChangeStage
 from mien.recognise.model import Model
 from mien.tuning import ExpressionSettings
 from tests.support.clips import smile
@@ -48,6 +49,10 @@ def played(observations, first=MODEL.first, second=MODEL.second, talking=0.0):
     return recogniser
 
 
+def watched(classifier):
+    return Mock(wraps=classifier, fade=classifier.fade, encoder=classifier.encoder)
+
+
 def likeliest(probabilities):
     return max(probabilities, key=probabilities.get)
 
@@ -68,20 +73,20 @@ def test_an_episode_outlasts_a_cover_that_comes_after_it_began():
 
 def test_a_calm_face_is_judged_seldom_and_a_stir_at_once():
     def runs(observations):
-        first, second = (Mock(wraps=own, fade=2.0) for own in (MODEL.first, MODEL.second))
+        first, second = map(watched, (MODEL.first, MODEL.second))
         played(observations, first, second)
         return first.posterior.call_count, second.posterior.call_count
 
     rest = smiling()[0]
     levels = rest.reading.levels._replace(left_smile=rest.reading.levels.left_smile + 0.3)
     stirred = replace(rest, reading=rest.reading._replace(levels=levels))
-    assert runs([rest] * 60) == (5, 1)
+    assert runs([rest] * 60) == (5, 0)
     assert runs([rest] * 3 + [stirred])[0] == runs([rest] * 4)[0] + 1
 
 
 @pytest.mark.parametrize(("seen", "begun"), [("surprise", ["surprise"]), ("neutral", [])])
 def test_the_second_look_can_rename_or_veto_what_the_first_stage_noticed(seen, begun):
-    second = Mock(wraps=MODEL.second, fade=2.0)
+    second = watched(MODEL.second)
     second.posterior.return_value = np.eye(7)[CLASSES.index(seen)] + 1e-7
     assert [name for _, name in played(smiling(), second=second).begun] == begun
 
@@ -105,7 +110,7 @@ def test_nothing_begins_while_a_cover_comes_and_goes():
 
 def test_rest_starts_afresh_after_a_cut():
     def rest_after(cuts):
-        first = Mock(wraps=MODEL.first, fade=2.0)
+        first = watched(MODEL.first)
         played([smiling()[0]] * 15 + [replace(smiling()[-1], cuts=cuts)] * 15, first)
         change = first.states.call_args.args[0][:, 24:48]
         return abs(change).mean()
@@ -121,3 +126,35 @@ def test_the_trackers_motion_and_the_heads_tilt_reach_the_classifier():
     usual = neutral()
     assert neutral(travel=np.zeros((9, 9))) > usual
     assert neutral(pose=Pose(0, -35, 0)) != pytest.approx(usual, rel=0.05)
+
+
+def test_the_second_look_compares_with_a_rest_that_is_old_enough_bare_and_awake():
+    def rest_after(*calm):
+        """The index of the one that it compares with."""
+        stage = ChangeStage(MODEL.second, encoder := Mock(wraps=MODEL.second.encoder))
+        for number, (t, seen) in enumerate(calm):
+            patch = bytes([number]) + seen.reading.patch[1:]
+            stage.keep_rest(replace(seen, t=t), seen.reading._replace(patch=patch))
+        stage.judge(replace(smiling()[-1], t=9), smiling()[-1].reading, 0.1)
+        return encoder.read.call_args.args[0][0, 0]
+
+    bare, covered = smiling()[0], hiding(smiling()[0], "mouth")
+    lids = bare.reading.levels._replace(left_eye_closure=1, right_eye_closure=1)
+    shut = replace(bare, reading=bare.reading._replace(levels=lids))
+    assert rest_after((0, bare), (1, bare), (2, bare)) == 0
+    assert rest_after((0, bare), (2, bare), (4, bare)) == 1
+    assert rest_after((0, bare), (2, shut), (2.2, bare), (4, bare)) == 2
+    assert rest_after((0, covered), (0.5, bare)) == 1
+
+
+def test_the_second_look_alone_names_the_smile_and_sees_nothing_in_a_new_light():
+    def likeliest_for(seen):
+        stage = ChangeStage(MODEL.second, MODEL.second.encoder)
+        stage.keep_rest(smiling()[0], smiling()[0].reading)
+        stage.judge(seen, seen.reading, 0.1)
+        return CLASSES[stage.posterior.argmax()]
+
+    rest = smiling()[0]
+    lit = np.uint8(np.roll(rest.reading.image, 1, axis=1) * np.linspace(0.4, 0.9, 96))
+    relit = replace(rest, reading=rest.reading._replace(patch=lit.tobytes()))
+    assert [likeliest_for(seen) for seen in (smiling()[-1], relit)] == ["happiness", "neutral"]

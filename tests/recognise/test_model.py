@@ -11,7 +11,8 @@ from mien.errors import MienError
 from mien.face.encoder import Encoder
 from mien.package import runtime
 from mien.recognise.expressions.classifier import evidence, read_parameters
-from mien.recognise.model import PARTS, Model
+from mien.recognise.model import PARTS, Model, digests
+from mien.recognise.switches.judge import JUDGED, History
 from tests.support.clips import smile
 from tools.belief import export
 from tools.belief.model import FACE, Potentials
@@ -31,14 +32,14 @@ def names_of_the_smile(folder):
     return [e.event_type for e in events_of(sensor, read(smile())) if e.phase]
 
 
-def test_a_folder_in_format_3_is_read_whole(model):
+def test_a_folder_in_format_4_is_read_whole(model):
     """These names are what users have stored: a change to them needs a migration."""
     assert (
         *("encoder.onnx", "classifier.onnx"),
         *("second_encoder.onnx", "second_classifier.onnx", "second_classifier.npz", "judge.onnx"),
     ) == PARTS
     parameters = read_parameters(model / "classifier.npz")
-    assert parameters["format"] == 3
+    assert parameters["format"] == 4
     assert set(parameters) == {
         *("format", "digests", "hidden_weight", "hidden_bias", "state_weight", "state_bias"),
         *("fade", "log_prior", "log_weight", "mean", "variance"),
@@ -86,6 +87,24 @@ def test_a_retrained_folder_of_an_earlier_format_keeps_its_own_names(copy, tmp_p
     stored = {file.name: file.read_bytes() for file in model.iterdir()}
     assert names_of_the_smile(model) == ["surprise"] * 3
     assert stored == {file.name: file.read_bytes() for file in model.iterdir()}
+
+
+def test_a_folder_in_format_3_keeps_its_second_look_and_its_judge(model):
+    """That second look read the patch as the first does, and that judge had 17 channels."""
+    first = read_parameters(model / runtime.PARAMETERS) | {"format": 3}
+    vetoing = Potentials.among(first | {"log_prior": np.float32([-40] * 6 + [0])})
+    shutil.copy(model / "encoder.onnx", model / "second_encoder.onnx")
+    np.savez(model / "second_classifier.npz", **first)
+    onnx.save(export.graph(FACE, vetoing), model / "second_classifier.onnx")
+    judge = """<ir_version: 8, opset_import: ["": 13]>
+        judge (float[17, 32] window) => (float[17] log_odds) {
+            most = ReduceMax<axes = [1], keepdims = 0>(window)
+            log_odds = Exp(most)
+        }"""
+    onnx.save(onnx.parser.parse_model(judge), model / runtime.JUDGE)
+    np.savez(model / runtime.PARAMETERS, **first | {"digests": digests(model / n for n in PARTS)})
+    assert names_of_the_smile(model) == []  # its second look vetoes everything
+    assert all(Model(model).judge.is_meant(name, History(), 0, 1) for name in JUDGED)
 
 
 def test_a_model_from_a_later_release_is_refused(model):

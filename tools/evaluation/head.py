@@ -35,6 +35,7 @@ PARTS: dict[str, Callable[[argparse.Namespace, Sensors], Iterable[str]]] = {
     "signals": lambda args, sensors: cursor.report(args.data, sensors),
     "blinks": lambda args, sensors: blinks.report(args.data, sensors, _labels(args)),
     "lasting": lambda args, sensors: lasting.report(args.data, sensors, _labels(args)),
+    "dim": lambda args, _: lasting.report_dim(args.data),
     "night": lambda args, _: lasting.report_night(args.data),
     "presence": lambda args, sensors: presence.report(args.data, sensors),
 }

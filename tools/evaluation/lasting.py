@@ -1,4 +1,4 @@
-"""`asleep` and `facing` on ordinary people, and a night that is cut from real clips."""
+"""`asleep` and `facing` on ordinary people, and a night and dim long blinks from real clips."""
 
 from __future__ import annotations
 
@@ -13,12 +13,19 @@ from mien import Sensor, SleepSettings, Tuning
 from mien.recognise.lasting import FACING
 from mien.source.frame import Frame
 from tools import cores, corpus
-from tools.replays import Sensors, read, share
+from tools.replays import Sensors, events_of, read, share
 
 EDGE = 5.0  # degrees round the limit of facing, in which the two are not compared
 FPS, SLEEPS, SLEEP_TIME, WAKE_TIME = 10, 4, 7140.0, 60.0  # eight hours
 AWAKE, ASLEEP = (3.6, 4.2), (4.8, 8.5)  # seconds of moves/eyes_shut.mp4
 TURN_PERIOD = 900.0  # seconds
+# Seconds into a clip at which the eyes are open, and shut.
+LIDS = {
+    "moves/long_blink.mp4": (0, 1.5),
+    "moves/eyes_shut.mp4": (2.7, 6),
+    "commands/shut_12.mp4": (0.4, 0.9),
+    "commands/winks_01.mp4": (3, 3.5),
+}
 
 
 def report(data: Path, sensors: Sensors, labels: Path) -> Iterable[str]:
@@ -48,6 +55,21 @@ def report(data: Path, sensors: Sensors, labels: Path) -> Iterable[str]:
         sensor.update(*frame)
         seconds += [frame.t] * sensor.state().asleep
     yield f"shut_15.mp4 with sleep.after = 5: asleep {seconds[:1]} to {seconds[-1:]}"
+
+
+def report_dim(data: Path) -> Iterable[str]:
+    """Three long blinks with a head that is quite still, in noise of 3."""
+    sensor, rng = Sensor(), np.random.default_rng(0)
+    for (file, times), grey in itertools.product(LIDS.items(), (29, 17)):
+        stills = [next(image for image, t in read(data / file) if t >= own) for own in times]
+        scale = min(480 / len(stills[0]), 1)
+        stills = [cv2.resize(own, None, None, scale, scale, cv2.INTER_AREA) for own in stills]
+        dim = np.array(stills) * (grey / stills[0].mean())
+        frames = (
+            Frame(rng.normal(dim[int(t % 4 > 2.5)], 3).clip(0, 255).astype(np.uint8), t)
+            for t in np.arange(0, 13, 1 / 15).tolist()
+        )
+        yield f"{file} at {grey}: {[event.event_type for event in events_of(sensor, frames)]}"
 
 
 def _night(data: Path) -> Iterator[tuple[Frame, bool]]:

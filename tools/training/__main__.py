@@ -12,15 +12,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from mien.face.encoder import Encoder
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
 from mien.package import runtime
-from tools import cache, cores, corpus, replays
-from tools.training import encoder_fit, judge_fit, material, save, stages, traces
+from tools import cache, cores, corpus
+from tools.training import change_fit, encoder_fit, judge_fit, material, save, stages, traces
 from tools.training.material import SEED
 
 MODELS = [*range(corpus.FOLDS), None]  # the fold that each leaves out
@@ -29,13 +28,9 @@ MODELS = [*range(corpus.FOLDS), None]  # the fold that each leaves out
 def ask(data: Path, firsts: list[Path], folder: Path) -> None:
     """The judge's examples. Each person's levels come from an encoder that never saw them."""
     scenes = [Scene(FaceSettings(), Encoder(own / runtime.ENCODER)) for own in firsts]
-
-    def trace(recording: corpus.Recording) -> list[tuple[corpus.Recording, np.ndarray]]:
-        footage = replays.observed(scenes[recording.fold], replays.read(recording.path))
-        return [(recording, own) for own in traces.traces_of(footage)]
-
-    recordings = corpus.elsewhere(data, "testimony") + corpus.films(data)
-    found = [pair for pairs in cores.each(trace, recordings) for pair in pairs]
+    recordings = corpus.elsewhere(data, "testimony") + corpus.talkers(data) + corpus.films(data)
+    takes = cores.each(lambda recording: traces.takes(recording, scenes), recordings)
+    found = [(own, trace) for own, each in zip(recordings, takes, strict=True) for trace in each]
     torch.save(tuple(judge_fit.gather(data, found, SEED)), folder / "questions.pt")
 
 
@@ -57,27 +52,19 @@ def train(data: Path, task: Path, root: Path, out: Path) -> None:
         recipe = cache.digest([Path(stages.__file__)])
         return cache.made(root, name, partial(make, *inputs), module, recipe, *inputs)
 
-    stills, films = material.banks(data, task, root)
-    starts = cores.each(
-        lambda prefix: made(
-            f"{prefix}start", stages.pretrain, encoder_fit.__name__, stills, prefix
-        ),
-        list(stages.STEPS),
-    )
+    stills, films, steady = material.banks(data, task, root)
+    start = made("start", stages.pretrain, encoder_fit.__name__, stills)
+    compared = made("changes", stages.compare, change_fit.__name__, steady)
 
-    def stage(job: tuple[str, Path, int | None]) -> Path:
-        prefix, start, fold = job
-        banks, tail = (stills, films), (prefix, fold)
-        tuned = made(
-            f"{prefix}tuned{fold}", stages.tune, encoder_fit.__name__, *banks, start, *tail
-        )
-        return made(f"{prefix}stage{fold}", stages.classify, stages.__name__, *banks, tuned, *tail)
+    def first(fold: int | None) -> Path:
+        tuned = made(f"tuned{fold}", stages.tune, encoder_fit.__name__, stills, films, start, fold)
+        return made(f"first{fold}", stages.first, stages.__name__, stills, films, tuned, fold)
 
-    both = cores.each(
-        stage, [(*own, f) for own in zip(stages.STEPS, starts, strict=True) for f in MODELS]
+    firsts = cores.each(first, MODELS)
+    seconds = cores.each(
+        lambda fold: made(f"second{fold}", stages.second, stages.__name__, compared, fold), MODELS
     )
-    firsts, seconds = both[: len(MODELS)], both[len(MODELS) :]
-    keys = [own.name for own in firsts], material.digest_of(data, "testimony", "moves")
+    keys = [own.name for own in firsts], material.digest_of(data, "testimony", "talkers", "moves")
     asked = cache.made(
         root, "questions", partial(ask, data, firsts), "tools.training.__main__", *keys
     )

@@ -63,9 +63,10 @@ def _faceless_parts(portrait: Path) -> list[np.ndarray]:
 class Studio:
     """Photographs a group of faces, in changing poses and light and behind occluders."""
 
-    def __init__(self, data: Path, found: np.ndarray, seed: int, fine: float) -> None:
-        """`fine` is the share of good cameras, and brings more of what needs their detail."""
-        rng, self.fine = np.random.default_rng(seed), fine
+    def __init__(self, data: Path, found: np.ndarray, seed: int, fine: float, unrest: float = 1.0) -> None:
+        """`fine` is the share of good cameras, and brings more of what needs their detail.
+        `unrest` scales the chances that pose, light, placement and cover change within a group."""
+        rng, self.fine, self._unrest = np.random.default_rng(seed), fine, unrest
         portraits = corpus.portraits(data)[::2]
         self._photos = [part for portrait in portraits for part in _faceless_parts(portrait.path)]
         hands = list(map(occluders.cut_hand, corpus.hands(data, held_out=False)))
@@ -94,9 +95,10 @@ class Studio:
             samples["travel"] *= _MIRRORED_SIGNS
         patches = []
         for slot, (face, sample) in enumerate(zip(faces, samples, strict=True)):
-            if slot and rng.random() < (0.5 if is_still else 0.25):
+            if slot and rng.random() < (0.5 if is_still else 0.25) * self._unrest**2:
                 setting = augment.Setting.draw(rng, turning)
-            slip = rng.choice([0.6, 2.5, 5], p=[0.83, 0.14, 0.03]) if slot else 0.6
+            slips = np.multiply([0.14, 0.03], self._unrest**2)
+            slip = rng.choice([0.6, 2.5, 5], p=[1 - slips.sum(), *slips]) if slot else 0.6
             error = offset + augment.misplacement(rng, slip)
             if slot and rng.random() < (0.06 if is_still else 0.015):
                 error = error + augment.squeeze(rng)
@@ -112,7 +114,7 @@ class Studio:
     def _hide(
         self, rng: Generator, scene: np.ndarray, slot: int, is_still: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        roll = rng.random() / (0.05 if slot == 0 else 0.35 if is_still else 0.42)
+        roll = rng.random() / (0.05 if slot == 0 else 0.35 if is_still else 0.42) / self._unrest
         if roll > 1:
             return scene, np.zeros(len(REGIONS))
         if roll < (0.1 if is_still else 0.04):

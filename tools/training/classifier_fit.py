@@ -35,7 +35,7 @@ OTHER_FACE, OTHER_SIZE = 0.5, 0.3
 
 
 class Examples(NamedTuple):
-    evidence: Tensor  # (n, 9, INPUTS)
+    evidence: Tensor  # (n, 9, inputs): as `classifier.evidence` has it, or a change's features alone
     visible: Tensor  # (n, 9)
     wanted: Targets
     person: np.ndarray  # -1 for a photograph
@@ -49,15 +49,20 @@ class Examples(NamedTuple):
         """Varied states, with some more regions hidden."""
         rows = torch.randint(len(self.person), (BATCH,))
         evidence = self.evidence[rows].transpose(0, 1).contiguous()
-        look, moves = evidence[..., :FEATURES], evidence[..., FEATURES:-VIEW]  # change, then motion
-        calm = torch.multinomial(1.001 - self.wanted.moved[rows], 2 * BATCH, replacement=True)
-        one, other = look[:, calm].chunk(2, 1)
-        growth = (OTHER_SIZE * torch.randn(len(REGIONS), BATCH, 1)).expm1()
-        look += OTHER_FACE * (one - other) + growth * moves[..., :FEATURES]
-        moves *= 1 + growth
-        states = projection(evidence + NOISE / projection.scale * torch.randn(evidence.shape))
+        if (inputs := evidence.shape[-1]) > FEATURES:
+            _as_on_other_faces(evidence, self.wanted.moved[rows])
+        noise = NOISE[:inputs] / projection.scale * torch.randn(evidence.shape)
+        states = projection(evidence + noise)
         visible = self.visible[rows].T * (torch.rand(len(REGIONS), BATCH) > 0.08)
         return states, visible, Targets(*(column[rows] for column in self.wanted))
+
+
+def _as_on_other_faces(evidence: Tensor, moved: Tensor) -> None:
+    look, moves = evidence[..., :FEATURES], evidence[..., FEATURES:-VIEW]  # change, then motion
+    one, other = look[:, torch.multinomial(1.001 - moved, 2 * BATCH, True)].chunk(2, 1)
+    growth = (OTHER_SIZE * torch.randn(len(REGIONS), BATCH, 1)).expm1()
+    look += OTHER_FACE * (one - other) + growth * moves[..., :FEATURES]
+    moves *= 1 + growth
 
 
 def descend(
@@ -115,9 +120,7 @@ def tuning_loss(logits: Tensor, wanted: Targets) -> Tensor:
     return (decision_loss(logits, wanted) - LIKELIHOOD_WEIGHT * likelihood).mean()
 
 
-def fit(
-    examples: Examples, start: Projection, steps: int, most: int = MOST_COMPONENTS
-) -> tuple[Projection, BeliefNet]:
+def fit(examples: Examples, start: Projection, steps: int, most: int) -> tuple[Projection, BeliefNet]:
     """With at `most` one component on an edge, its messages say nothing."""
     projection = copy.deepcopy(start)
     belief = _fit_by_likelihood(examples, projection, most)

@@ -6,23 +6,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mien.face.observation import MOTION_PARAMETERS
-from mien.recognise.expressions.classifier import PROJECTION, STATE_LIMIT, VIEW
+from mien.recognise.expressions.classifier import PROJECTION, STATE_LIMIT
 from tools.belief.model import FACE, UNUSED, Potentials, table
-from tools.training.encoder_net import FEATURES, PerRegion
+from tools.training.encoder_net import PerRegion
 
 STATE, WIDTH = 6, 64  # numbers a region, and on the way to them
-INPUTS = 2 * FEATURES + len(MOTION_PARAMETERS) + VIEW
 MIN_VARIANCE = 0.1
 
 
 class Projection(nn.Module):
-    """`mien.recognise.expressions.classifier.Classifier.states`, over (9, batch, INPUTS)."""
+    """`mien.recognise.expressions.classifier.Classifier.states`, over (9, batch, n)."""
 
     def __init__(self, scale: Tensor) -> None:
         super().__init__()
-        self.scale = scale  # (9, 1, INPUTS), to bring every input to about unit size
-        self.hidden, self.state = PerRegion(INPUTS, WIDTH), PerRegion(WIDTH, STATE)
+        self.scale = scale  # (9, 1, n), to bring every input to about unit size
+        self.hidden, self.state = PerRegion(scale.shape[-1], WIDTH), PerRegion(WIDTH, STATE)
 
     def forward(self, evidence: Tensor) -> Tensor:
         return STATE_LIMIT * self.state(self.hidden(evidence * self.scale).relu()).tanh()

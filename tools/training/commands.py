@@ -94,6 +94,14 @@ def unsettle(rng: Generator, trace: np.ndarray) -> None:
     trace["is_read"][::3] = True
 
 
+def dazzle(rng: Generator, trace: np.ndarray) -> None:
+    """Glare or a rim on one lens, behind which the lid is misread from moment to moment."""
+    t = trace["t"]
+    ticks = np.arange(0, t[-1] + 1, rng.uniform(0.1, 0.5))
+    errors = np.interp(t, ticks, rng.normal(0, rng.uniform(0.1, 0.25), len(ticks)))
+    trace["levels"][:, rng.choice(LIDS)] += errors + rng.uniform(0, 0.2)
+
+
 def film(rng: Generator, trace: np.ndarray) -> None:
     """Noise, now and then a camera that shakes, and readings as often as the lids ask for them."""
     levels, t = trace["levels"], trace["t"]

@@ -51,10 +51,10 @@ def _covering(logits: Tensor, covered: Tensor, is_photograph: Tensor) -> Tensor:
 class Student(nn.Module):
     """The encoder with its losses, and a throw-away classifier in which each region votes."""
 
-    def __init__(self, samples: np.ndarray, large: bool) -> None:
+    def __init__(self, samples: np.ndarray) -> None:
         """`samples` give the measures' usual size."""
         super().__init__()
-        self.net = EncoderNet(large)
+        self.net = EncoderNet()
         self.net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         every = field(samples, "measures").flatten(0, 1)
         self.mean, self.spread = every.mean(0)[:, None], every.std(0)[:, None] + 1e-3
@@ -76,7 +76,7 @@ class Student(nn.Module):
         levels = torch.from_numpy(measures.levels(samples["measures"]))
         level_miss = out.levels - (levels - self.level_mean) / self.level_spread
         weights = torch.full((len(measures.LEVELS), 1, 1), 2.7)
-        weights[:2] *= 3 if self.net.lids else 1  # the closures, on which four switches rest
+        weights[:2] *= 3  # the closures, on which four switches rest
         misses: dict[str, tuple[Tensor, Tensor, Tensor]] = {
             "measures": (self.net.readout(out.features) - truth, visible, 2 * self.taught[:, None]),
             "levels": (level_miss.T[..., None], visible[self.level_regions], weights),
@@ -105,24 +105,22 @@ class Student(nn.Module):
         now, seen = features[:, :, pairs.NOW], visible[:, :, pairs.NOW].flatten(1)
         moved = (now - features[:, :, pairs.REST]) * visible[:, :, pairs.REST, None]
         votes = self.votes(torch.cat([now, moved], -1).flatten(1, 2))
-        kept = seen * (torch.rand_like(seen) > 0.15)
-        together = (votes * kept[..., None]).sum(0) / (kept.sum(0)[:, None] + 1) * 1.6 + self.prior
-        wanted = pairs.targets(samples, evening)
-        return {
-            "decision": 2.5 * pairs.decision_loss(together, wanted).mean(),
-            "votes": 2 * (pairs.decision_loss(votes, wanted) * seen).mean(),
-        }
+        return pairs.voting_losses(votes, seen, pairs.targets(samples, evening), self.prior)
 
 
-def _descend(
-    student: Student, losses_of: Callable[[], dict[str, Tensor]], steps: int, rate: float
+def descend(
+    student: nn.Module,
+    losses_of: Callable[[], dict[str, Tensor]],
+    steps: int,
+    rate: float,
+    decay: float = WEIGHT_DECAY,
 ) -> None:
     weights: list[Tensor] = []
     others: list[Tensor] = []
     for name, parameter in student.named_parameters():
         is_hidden = name.endswith("weight") and parameter.ndim > 1 and "levels" not in name
         (weights if is_hidden else others).append(parameter)
-    optimisers = [Muon(weights, WEIGHT_DECAY), torch.optim.Adam(others, fused=True)]
+    optimisers = [Muon(weights, decay), torch.optim.Adam(others, fused=True)]
     running: Tensor | float = 0.0
     for step in range(1, steps + 1):
         losses = losses_of()
@@ -149,7 +147,7 @@ def learn_photographs(student: Student, stills: Bank, steps: int, seed: int) -> 
             student.net(torch.from_numpy(patches[rows])), samples[rows], False
         )
 
-    _descend(student.train(), losses, steps, RATE)
+    descend(student.train(), losses, steps, RATE)
 
 
 def learn_clips(
@@ -170,7 +168,7 @@ def learn_clips(
 
     # The first layers find edges, which are the same in clips, and cost a third of the time.
     student.train().net.trunk[:2].eval().requires_grad_(False)
-    _descend(student, losses, steps, TUNING_RATE)
+    descend(student, losses, steps, TUNING_RATE)
 
 
 @torch.no_grad()

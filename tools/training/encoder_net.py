@@ -45,7 +45,7 @@ class Output(NamedTuple):
     levels: Tensor  # (batch, levels), standardised
 
 
-def _convolution(inputs: int, outputs: int, size: int, stride: int, pad: int = 0) -> nn.Module:
+def convolution(inputs: int, outputs: int, size: int, stride: int, pad: int = 0) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, size, stride, pad, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -62,40 +62,19 @@ class PerRegion(nn.Module):
         return x @ self.weight + self.bias
 
 
-class Residual(nn.Module):
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.branch = nn.Sequential(
-            _convolution(channels, channels, 3, 1, 1),
-            nn.Conv2d(channels, channels, 3, 1, 1, bias=False),
-            nn.BatchNorm2d(channels),
-        )
-        nn.init.constant_(self.branch[-1].weight, 0.2)  # type: ignore[arg-type]
-
-    def forward(self, x: Tensor) -> Tensor:
-        return (x + self.branch(x)).relu()  # type: ignore[no-any-return]
+def by_region(trunk: nn.Module, pictures: Tensor) -> Tensor:
+    """The cells that each region reads, as (9, batch, 6 * channels)."""
+    return _regions(_cells(trunk, pictures))
 
 
-def _small_trunk() -> nn.Sequential:
-    """Each cell sees 35 pixels, so no other region's look reaches a region's features."""
-    return nn.Sequential(
-        _convolution(1, 16, 5, 3),
-        _convolution(16, 32, 3, 2),
-        _convolution(32, 48, 3, 2, 1),
-        _convolution(48, 64, 2, 1),
-        _convolution(64, CHANNELS, 1, 1),
-    )
+def _cells(trunk: nn.Module, pictures: Tensor) -> Tensor:
+    with torch.autocast("cpu", enabled=trunk.training and HAS_BFLOAT16):
+        return trunk(pictures.contiguous(memory_format=torch.channels_last)).float()  # type: ignore[no-any-return]
 
 
-def _large_trunk() -> nn.Sequential:
-    return nn.Sequential(
-        _convolution(1, 32, 5, 3),
-        _convolution(32, 64, 3, 2),
-        _convolution(64, 96, 3, 2),
-        Residual(96),
-        Residual(96),
-        _convolution(96, CHANNELS, 1, 1),
-    )
+def _regions(cells: Tensor) -> Tensor:
+    flat, chosen = cells.permute(0, 2, 3, 1).flatten(1, 2), torch.tensor(REGION_CELLS).flatten()
+    return flat.index_select(1, chosen).view(-1, len(REGIONS), 6 * cells.size(1)).transpose(0, 1)
 
 
 class Lids(nn.Module):
@@ -104,8 +83,8 @@ class Lids(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            _convolution(1, 16, 4, 2),
-            _convolution(16, 16, 3, 2),
+            convolution(1, 16, 4, 2),
+            convolution(16, 16, 3, 2),
             nn.Flatten(),
             nn.Linear(16 * 4 * 7, 48),
             nn.ReLU(),
@@ -121,14 +100,19 @@ class Lids(nn.Module):
 
 
 class EncoderNet(nn.Module):
-    """The small one follows faces. The `large` one takes the second look."""
-
-    def __init__(self, large: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.trunk = _large_trunk() if large else _small_trunk()
-        self.lids = None if large else Lids()
+        # Each cell sees 35 pixels, so no other region's look reaches a region's features.
+        self.trunk = nn.Sequential(
+            convolution(1, 16, 5, 3),
+            convolution(16, 32, 3, 2),
+            convolution(32, 48, 3, 2, 1),
+            convolution(48, 64, 2, 1),
+            convolution(64, CHANNELS, 1, 1),
+        )
+        self.lids = Lids()
         self.overview = nn.Sequential(
-            _convolution(CHANNELS, 64, 3, 2), nn.Flatten(), nn.Linear(64 * 9, 96), nn.ReLU()
+            convolution(CHANNELS, 64, 3, 2), nn.Flatten(), nn.Linear(64 * 9, 96), nn.ReLU()
         )
         self.overview_out = nn.Linear(96, len(REGIONS) + 9)
         self.region_hidden = PerRegion(6 * CHANNELS, 48)
@@ -145,17 +129,13 @@ class EncoderNet(nn.Module):
         grey = patches[:, None].float()
         mean = grey[..., 24:72, 24:72].mean(dim=(2, 3), keepdim=True) + 1
         picture = grey / (grey + mean) - 0.5  # the same at any exposure
-        with torch.autocast("cpu", enabled=self.training and HAS_BFLOAT16):
-            cells = self.trunk(picture.contiguous(memory_format=torch.channels_last)).float()
+        cells = _cells(self.trunk, picture)
         overview = self.overview_out(self.overview(cells))
         coverage, view, face = overview.split([len(REGIONS), 8, 1], 1)
-        flat, chosen = cells.permute(0, 2, 3, 1).flatten(1, 2), torch.tensor(REGION_CELLS).flatten()
-        regions = flat.index_select(1, chosen).view(-1, len(REGIONS), 6 * CHANNELS).transpose(0, 1)
-        hidden = self.region_hidden(regions) + self.region_view(0.3 * view.detach())
+        hidden = self.region_hidden(_regions(cells)) + self.region_view(0.3 * view.detach())
         features, own_coverage = self.region_out(hidden.relu()).split([FEATURES, 1], -1)
         weight = self.levels.weight * self.level_mask.flatten(1)
         levels = nn.functional.linear(features.transpose(0, 1).flatten(1), weight, self.levels.bias)
-        if self.lids:
-            levels = torch.cat([levels[:, :2] + self.lids(picture), levels[:, 2:]], 1)
+        levels = torch.cat([levels[:, :2] + self.lids(picture), levels[:, 2:]], 1)
         error, tilt = view.split([6, 2], 1)
         return Output(features, coverage.T + own_coverage[..., 0], error, tilt, face, levels)

@@ -78,6 +78,8 @@ def ordinary(rng: Generator, recording: Recording, trace: np.ndarray) -> list[Qu
     elif recording.label == "neutral" and rng.random() < 0.15:
         commands.silence(rng, trace)  # someone who listens, though a listener does nod
         moot = "nod", "shake", "brow_raise"
+    if rng.random() < 0.08:
+        commands.dazzle(rng, trace)
     is_posed = recording.label == "surprise" and recording.posed
     commands.film(rng, trace)
     return [

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import subprocess
+from collections.abc import Callable
 from functools import cache as remembered
+from functools import partial
 from pathlib import Path
 
 from tools import cache, corpus, peer
@@ -12,6 +14,7 @@ from tools.training import bank, crops, photographs
 SEED = 1
 STILL_GROUPS, FILM_GROUPS = 90_000, 80_000
 FINE_STILLS, FINE_FILMS = 0.35, 0.45  # shares that a good camera takes
+STEADY_GROUPS, FINE_STEADY, STEADY_UNREST = 30_000, 0.8, 0.45
 PICTURED = "pedfe", "talk", "speech", "portraits", "faces", "occluders"
 
 
@@ -52,8 +55,8 @@ def cropped(data: Path, task: Path, root: Path) -> Path:
     return cache.made(root, "crops", make, photographs.__name__, labelled)
 
 
-def banks(data: Path, task: Path, root: Path) -> tuple[Path, Path]:
-    """Of photographs, and of films."""
+def banks(data: Path, task: Path, root: Path) -> list[Path]:
+    """Of photographs, of films, and of steadier films for the second look."""
     source = cropped(data, task, root)
 
     def stills(folder: Path) -> None:
@@ -63,13 +66,15 @@ def banks(data: Path, task: Path, root: Path) -> tuple[Path, Path]:
             bank.Stills(studio, found, photographs.turned(source)), STILL_GROUPS, SEED, folder
         )
 
-    def films(folder: Path) -> None:
+    def films(groups: int, seed: int, fine: float, unrest: float, folder: Path) -> None:
         found = photographs.for_training(photographs.load(source))
-        studio = bank.Studio(data, found, SEED + 1, FINE_FILMS)
+        studio = bank.Studio(data, found, seed, fine, unrest)
         clips = crops.load(corpus.everything(data), source)
-        bank.build(bank.Films(studio, clips, found), FILM_GROUPS, SEED + 1, folder)
+        bank.build(bank.Films(studio, clips, found), groups, seed, folder)
 
-    return (
-        cache.made(root, "stills", stills, __name__, source),
-        cache.made(root, "films", films, __name__, source),
-    )
+    makers: dict[str, Callable[[Path], None]] = {
+        "stills": stills,
+        "films": partial(films, FILM_GROUPS, SEED + 1, FINE_FILMS, 1.0),
+        "steady": partial(films, STEADY_GROUPS, SEED + 2, FINE_STEADY, STEADY_UNREST),
+    }
+    return [cache.made(root, name, make, __name__, source) for name, make in makers.items()]

@@ -24,6 +24,7 @@ from mien.face.observation import Observation
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
 from mien.package import runtime
+from mien.recognise.expressions.change import ChangeEncoder
 from mien.recognise.expressions.classifier import Classifier, evidence, read_parameters
 from mien.recognise.expressions.stage import look_of
 from mien.recognise.model import PARTS, Model
@@ -99,14 +100,19 @@ def watch(clips: list[tuple[Path, int]], model: Model) -> list[Watched]:
 
 def _columns(seen: list[Observation], label: int, stage: Classifier) -> list[np.ndarray]:
     """Evidence, visibility and Targets for each reading. The first is the rest."""
-    look = np.array([look_of(own, stage.read(own.reading)) for own in seen if own.reading])
+    readings = [own.reading for own in seen if own.reading]
+    look = np.array([look_of(*pair) for pair in zip(seen, readings, strict=True)])
     visible = 1 - np.array([observation.hidden for observation in seen], np.float32)
     change = (look - look[0]) * visible[0, :, None]
     moves = (change[..., :FEATURES] * visible[..., None]).reshape(len(seen), -1)
     ((strength, resting),) = strengths([moves])
     moved = ~resting & (label != NEUTRAL)
     shown = np.clip((strength - 0.35) / 0.3, 0, 1) * moved
-    inputs = evidence(look, change, np.array([observation.travel for observation in seen]))
+    if isinstance(stage.encoder, ChangeEncoder):
+        inputs = np.array([stage.encoder.read(readings[0].image, own.image) for own in readings])
+        visible = visible * visible[0]
+    else:
+        inputs = evidence(look, change, np.array([observation.travel for observation in seen]))
     weights = (np.float32(w) for w in (shown, moved, np.where(moved, shown, 1)))
     return [inputs, visible, np.full(len(seen), min(label, NEUTRAL - 1)), *map(np.array, weights)]
 
@@ -179,7 +185,8 @@ def main() -> None:
     try:
         if args.out.exists():
             raise MienError(f"{args.out}: already there; name a new folder")
-        if not (model := Model(args.start)).second:
+        model = Model(args.start)
+        if not (model.second and isinstance(model.second.encoder, ChangeEncoder)):
             raise MienError(f"{args.start}: an earlier release wrote it; leave --start out")
         watched = watch(labelled_clips(args.clips), model)
         print(held_out_score(watched, args.start))

@@ -70,3 +70,15 @@ def decision_loss(logits: Tensor, wanted: Targets, smoothing: float = 0.05) -> T
     odds = total - logits[..., NEUTRAL]
     telling = torch.nn.functional.softplus(odds) - odds * wanted.moved
     return (naming * wanted.naming + telling * wanted.telling) / PAIR_WEIGHTS.mean()
+
+
+def voting_losses(
+    votes: Tensor, seen: Tensor, wanted: Targets, prior: Tensor | float
+) -> dict[str, Tensor]:
+    """Of each region that is `seen`, and of most of them together. Votes are (9, n, 7)."""
+    kept = seen * (torch.rand_like(seen) > 0.15)
+    together = (votes * kept[..., None]).sum(0) / (kept.sum(0)[:, None] + 1) * 1.6 + prior
+    return {
+        "decision": 2.5 * decision_loss(together, wanted).mean(),
+        "votes": 2 * (decision_loss(votes, wanted) * seen).mean(),
+    }

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from mien.face.geometry import PATCH
 from mien.package import runtime
 from mien.recognise import model
+from mien.recognise.expressions import change
 from mien.recognise.switches.judge import AGES, CHANNELS
 from tools.belief import export
 from tools.belief.model import FACE, Potentials
@@ -60,11 +61,16 @@ def _graph(net: nn.Module, example: Tensor, takes: str, gives: list[str]) -> onn
     return onnx.load_from_string(buffer.getvalue())
 
 
-def save_encoder(student: Student, folder: Path, prefix: str) -> None:
+def save_encoder(student: Student, folder: Path) -> None:
     patch = torch.zeros(PATCH, PATCH, dtype=torch.uint8)
     graph = _graph(_OnePatch(student), patch, "patch", ["features", "readings"])
     graph.doc_string = runtime.ENCODER_LAYOUT
-    onnx.save(graph, folder / (prefix + runtime.ENCODER))
+    onnx.save(graph, folder / runtime.ENCODER)
+
+
+def save_change_encoder(net: nn.Module, folder: Path) -> None:
+    maps = torch.zeros(change.SIDE, change.SIDE, change.MAPS, dtype=torch.int8)
+    onnx.save(_graph(net, maps, "maps", ["features"]), folder / (runtime.SECOND + runtime.ENCODER))
 
 
 def save_classifier(projection: Projection, belief: BeliefNet, folder: Path, prefix: str) -> None:

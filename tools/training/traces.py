@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 
+import cv2
 import numpy as np
 
 from mien.face import geometry
@@ -13,6 +14,10 @@ from mien.face.geometry import REGIONS
 from mien.face.levels import Levels
 from mien.face.observation import Observation, Pose
 from mien.face.reading import Reading
+from mien.face.scene import Scene
+from mien.source.frame import Frame
+from tools.corpus import FOLDS, Recording
+from tools.replays import observed, read
 
 TRACE = np.dtype(
     [
@@ -30,16 +35,36 @@ TRACE = np.dtype(
     ]
 )
 FPS = 30
+LARGE, SMALL = 480, 250  # pixels along a picture's shorter side, at most
 SHORTEST = 1.0  # seconds
 _NO_MOTION, _NO_FEATURES = np.zeros((10, 9)), np.zeros((len(REGIONS), 0))
+
+
+def takes(recording: Recording, scenes: list[Scene]) -> list[np.ndarray]:
+    """Its traces, by the scene of a fold whose encoder never saw its person.
+
+    No encoder saw those without a licence. A second one reads them again, mirrored and as through
+    a worse camera, since many false moves are the encoder's own errors.
+    """
+    frames = [Frame(_shrunk(image, LARGE), t) for image, t in read(recording.path)]
+    found = list(traces_of(observed(scenes[recording.fold], frames)))
+    if recording.collection in ("testimony", "talkers"):
+        worse = (Frame(cv2.flip(_shrunk(image, SMALL), 1), t) for image, t in frames)
+        found += traces_of(observed(scenes[(recording.fold + 1) % FOLDS], worse))
+    return found
+
+
+def _shrunk(image: np.ndarray, side: int) -> np.ndarray:
+    scale = min(side / min(image.shape), 1)
+    return cv2.resize(image, None, None, scale, scale, cv2.INTER_LINEAR)
 
 
 def traces_of(footage: Iterable[Observation]) -> Iterator[np.ndarray]:
     """A TRACE for each stretch of one face without a cut."""
     for _, group in itertools.groupby(footage, lambda seen: (seen.face, seen.cuts)):
         own = list(group)
-        read = [(seen.t, seen.reading) for seen in own if seen.reading]
-        if not read or own[-1].t - own[0].t < SHORTEST:
+        readings = [(seen.t, seen.reading) for seen in own if seen.reading]
+        if not readings or own[-1].t - own[0].t < SHORTEST:
             continue
         trace = np.zeros(len(own), TRACE)
         trace["t"], trace["hidden"] = [seen.t for seen in own], [seen.hidden for seen in own]
@@ -52,8 +77,8 @@ def traces_of(footage: Iterable[Observation]) -> Iterator[np.ndarray]:
             ]
         )
         for name in ("levels", "coverage"):
-            values = np.array([getattr(reading, name) for _, reading in read])
-            trace[name] = resampled(trace["t"], np.array([t for t, _ in read]), values)
+            values = np.array([getattr(reading, name) for _, reading in readings])
+            trace[name] = resampled(trace["t"], np.array([t for t, _ in readings]), values)
         trace["t"] -= own[0].t
         yield _at_every_frame(trace)
 

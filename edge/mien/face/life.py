@@ -26,8 +26,7 @@ from mien.face.tracker import Tracker
 # Patch pixels that the head, or a block of the face, must move. Noise raises the first.
 SHIFT = 0.2
 EXPLAINED = 0.43  # share of a block's change that must be motion; of noise, a fifth is
-GROWTH = 1.2  # by which a block that has bent a little must go on bending
-BLURRED, SHARPENED = 0.985, 1.04  # sharpness that motion leaves, and a stream that is catching up
+NEW_DETAIL = 0.2  # share of a change. Motion moves detail, and a stream that catches up adds it
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 ANOTHER_VIEW = 0.3  # share of the tracker's outliers; a quarter of it is a part of another view
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
@@ -91,7 +90,6 @@ class LifeWatch:
         self._view, self._brightness = self._look(grey)
         self._face = self._last_face = _inner(self._view).astype(np.float32)
         self._sharpness, self._flicker = _sharpness(self._face), 0.0
-        self._bent: np.ndarray | None = None
         self._background = Background(grey, Box.of(self._placement))
 
     def _look(self, grey: np.ndarray) -> tuple[np.ndarray, float]:
@@ -111,23 +109,20 @@ class LifeWatch:
         # The more of a face is clipped, the less a change of light shows in its brightness.
         unclipped = max(np.count_nonzero(_inner(view)) / face.size, 0.4)
         light = (brightness / self._brightness) ** (1 / unclipped**4)
-        sharpening = _sharpness(face) / self._sharpness
-        sharpness = _median(sharpening)
-        conditions = light, sharpness
+        conditions = light, _median(_sharpness(face) / self._sharpness)
         if probe.outliers[0] > ANOTHER_VIEW or max(abs(math.log(c)) for c in conditions) > STEADY:
             return Verdict.SPOILT
         flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
         self._last_face, self._flicker = face, max(self._flicker, flicker)
+        is_redrawn = _detail(face) - _detail(self._face) > NEW_DETAIL * _detail(face - self._face)
         shift = probe.step[0, [0, 3]]
         has_moved = math.hypot(*shift) > SHIFT * caution * (0.2 + 70 * probe.change[0])
         is_shaken = has_moved and self._background.has_moved(grey, self._to_frame[:, :2] @ shift)
-        if has_moved and not is_shaken:
+        if has_moved and not (is_shaken or is_redrawn):
             stayed = _means(change) > 2 * _means((_inner(view) - self._face) ** 2)
             if stayed.mean() < STAYED:
                 return Verdict.SIGN
-        # Glare that fades blurs the view too.
-        is_blurred = caution == 1 and sharpness < BLURRED and abs(math.log(light)) < STEADY / 5
-        if sharpness < SHARPENED and self._bends(face, view, sharpening, caution, is_blurred):
+        if not is_redrawn and self._bends(face, view, caution):
             # Whatever passes in front of a picture, its shadow too, must come from beside it.
             motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
             is_calm = self._background.is_calm(grey, motion, is_shaken)
@@ -154,14 +149,7 @@ class LifeWatch:
             return 0.0
         return COVERED_SIGN if max(after.coverage) > 2 * SAME_COVER else 1.0
 
-    def _bends(
-        self,
-        face: np.ndarray,
-        view: np.ndarray,
-        sharpening: np.ndarray,
-        caution: float,
-        is_blurred: bool,
-    ) -> bool:
+    def _bends(self, face: np.ndarray, view: np.ndarray, caution: float) -> bool:
         """Whether some block has moved, and that explains its change (Lucas and Kanade)."""
         unclipped = cv2.erode(cv2.min(view, self._view), np.ones((5, 5), np.uint8)) > 0
         planes = *_slopes((self._face + face) / 2), face - self._face
@@ -175,14 +163,7 @@ class LifeWatch:
         # blotchy once it is compressed, and blotches can look like motion.
         noise = min(self._flicker, _median(cc - explained))
         is_clear = explained > np.maximum(EXPLAINED * cc, 2 * caution * noise * (1 + noise / 8))
-        is_clear &= sharpening < SHARPENED
-        is_bent, before = is_clear & (pixels > SHIFT * caution), self._bent
-        if not is_bent.any():
-            return False
-        self._bent = np.where(is_bent, pixels, np.inf if before is None else before)
-        # A starved stream redraws a block here and a block there. A move goes on in one place.
-        goes_on = before is None or is_blurred or pixels > np.minimum(GROWTH * before, caution / 2)
-        return bool((is_bent & goes_on).any())
+        return bool((is_clear & (pixels > SHIFT * caution)).any())
 
 
 def _inner(view: np.ndarray) -> np.ndarray:
@@ -201,6 +182,10 @@ def _slopes(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _median(blocks: np.ndarray) -> float:
     return float(np.sort(blocks, None)[blocks.size // 2])
+
+
+def _detail(face: np.ndarray) -> float:
+    return sum(cv2.norm(slope, cv2.NORM_L2SQR) for slope in _slopes(face))
 
 
 def _sharpness(face: np.ndarray) -> np.ndarray:

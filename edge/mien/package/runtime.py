@@ -16,7 +16,7 @@ import onnxruntime
 ENCODER, CLASSIFIER, PARAMETERS = "encoder.onnx", "classifier.onnx", "classifier.npz"
 SECOND = "second_"  # before those three names, for the second look
 JUDGE = "judge.onnx"
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 ENCODER_LAYOUT = "mien readings 2"  # an encoder's description, if `readings` are laid out as now
 CURE = "name a folder that training wrote, or leave the model setting out to use the shipped one"
 

@@ -10,6 +10,7 @@ from mien.errors import MienError
 from mien.face.encoder import Encoder
 from mien.package import runtime
 from mien.package.runtime import CLASSIFIER, ENCODER, JUDGE, PARAMETERS, SECOND
+from mien.recognise.expressions.change import ChangeEncoder
 from mien.recognise.expressions.classifier import Classifier, read_parameters
 from mien.recognise.switches.judge import Judge
 
@@ -22,6 +23,7 @@ class Model:
 
     A folder of format 1 or 2 has no second look, and only names expressions. Its encoder supplies
     the features that its classifier learned, while the shipped networks do everything else.
+    In format 3, the second look reads the face as the first stage does, with a larger encoder.
     """
 
     def __init__(self, folder: Path | None = None) -> None:
@@ -42,11 +44,9 @@ class Model:
                 raise _mismatch(file(name))
         self.encoder, self.judge = own, Judge(file(JUDGE))
         self.first = Classifier(parameters, file(CLASSIFIER))
-        self.second = Classifier(
-            read_parameters(file(SECOND + PARAMETERS)),
-            file(SECOND + CLASSIFIER),
-            Encoder(file(SECOND + ENCODER)),
-        )
+        second = read_parameters(file(SECOND + PARAMETERS))
+        encoder = (Encoder if second["format"] == 3 else ChangeEncoder)(file(SECOND + ENCODER))
+        self.second = Classifier(second, file(SECOND + CLASSIFIER), encoder)
 
 
 def digests(files: Iterable[Path]) -> list[str]:

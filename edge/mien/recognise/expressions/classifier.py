@@ -13,6 +13,7 @@ from mien.errors import MienError
 from mien.face.encoder import Encoder
 from mien.face.reading import Reading
 from mien.package import runtime
+from mien.recognise.expressions.change import ChangeEncoder
 
 PROJECTION = ("hidden_weight", "hidden_bias", "state_weight", "state_bias")
 STATE_LIMIT = 3.0
@@ -58,15 +59,18 @@ class Classifier:
     """`encoder` gives its features, unless they are those that every reading has."""
 
     def __init__(
-        self, parameters: dict[str, np.ndarray], graph: Path, encoder: Encoder | None = None
+        self,
+        parameters: dict[str, np.ndarray],
+        graph: Path,
+        encoder: Encoder | ChangeEncoder | None = None,
     ) -> None:
         self._projection = [parameters[name] for name in PROJECTION]
         self.fade = float(parameters["fade"])  # seconds in which a hidden region is forgotten
         self._graph = runtime.open_graph(graph)
-        self._encoder = encoder
+        self.encoder = encoder
 
     def read(self, reading: Reading) -> Reading:
-        return self._encoder.read_again(reading) if self._encoder else reading
+        return self.encoder.read_again(reading) if isinstance(self.encoder, Encoder) else reading
 
     def states(self, evidence: np.ndarray) -> np.ndarray:
         """Each region's `evidence`, projected small."""

@@ -14,7 +14,7 @@ from mien.tuning import ExpressionSettings
 
 # Evidence gathers while the probability of any expression is above a bar, and drains below it.
 # At the default sensitivity:
-BAR = 0.42
+BAR = 0.34
 # Seconds of certainty that begin an episode; less certainty takes longer. A smile is told sooner
 # than the others. Speech feigns them all for a moment, so time in talk counts for less.
 SMILE_HOLD, HOLD = 0.14, 0.21

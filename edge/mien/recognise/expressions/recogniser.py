@@ -1,7 +1,7 @@
 """One face's expressions, by belief propagation.
 
-The first stage notices that something is happening. Episodes are rare, so a larger network then
-takes a second look, and the two answers are multiplied.
+The first stage notices that something is happening. Episodes are rare, so a second look then
+compares the face with its rest, and the two answers are multiplied.
 """
 
 from __future__ import annotations
@@ -15,15 +15,15 @@ from mien.face.observation import SETTLING, Observation
 from mien.face.reading import Reading
 from mien.recognise.expressions.classifier import Classifier
 from mien.recognise.expressions.episodes import Episodes
-from mien.recognise.expressions.stage import NOTHING, Stage
+from mien.recognise.expressions.stage import NOTHING, stage_of
 from mien.tuning import ExpressionSettings
 
 CALM = 0.9  # the first stage's belief in neutral, above which nothing is happening
 # Seconds between runs of each stage at least: while something is happening, and while not.
-FIRST_INTERVALS, SECOND_INTERVALS = (0.06, 0.37), (0.15, 3.0)
+FIRST_INTERVALS, SECOND_INTERVAL = (0.06, 0.37), 0.15
 # A rise in these since the last run is a stir: the smile, lowered brows, and raised ones.
 STIRS = {"left_smile": 0.15, "right_smile": 0.15, "left_brow_down": 0.1, "left_brow_height": 0.012}
-SECOND_SAY = 0.45  # the second look's share in the answer
+SAYS = 0.7, 0.55  # the powers of the two answers, which are far from independent
 
 
 class ExpressionRecogniser:
@@ -71,7 +71,7 @@ class ExpressionRecogniser:
 
     def _start_afresh(self) -> None:
         first, second = self._classifiers
-        self._first, self._second = Stage(first), second and Stage(second)
+        self._first, self._second = stage_of(first), second and stage_of(second)
 
     def _is_due(self, t: float, now: Reading) -> bool:
         last, dt = self._reading, t - self._first.t
@@ -92,12 +92,11 @@ class ExpressionRecogniser:
             return first.posterior
         age = observation.t - second.t
         if first.posterior.item(NEUTRAL) > CALM:
-            if age > SECOND_INTERVALS[1]:  # only to keep its rest
-                second.judge(observation, reading, math.inf)
+            second.keep_rest(observation, reading)
             return first.posterior
         # An open episode has its name, and a look that found nothing need not be repeated so soon.
         is_settled = self._episodes.is_open or second.posterior.item(NEUTRAL) > CALM
-        if age > SECOND_INTERVALS[0] * (3 if is_settled and not was_calm else 1):
+        if age > SECOND_INTERVAL * (3 if is_settled and not was_calm else 1):
             second.judge(observation, reading, FIRST_INTERVALS[1])
-        both = first.posterior ** (1 - SECOND_SAY) * second.posterior**SECOND_SAY
+        both = first.posterior ** SAYS[0] * second.posterior ** SAYS[1]
         return np.asarray(both / both.sum())

@@ -68,7 +68,7 @@ class ActionRecogniser:
             max(now[0] * (not hidden[LEFT_EYE]), now[1] * (not hidden[RIGHT_EYE])),
             max(cover[k] * (not hidden[k]) for k in (*range(4), MOUTH)),
         )
-        history.face.add(t, face)
+        history.add_face(t, face)
         switches.set("brow_raise", t, brows)
         switches.set("mouth_open", t, gap)
         self._set_eyes(t, *lids)

@@ -44,7 +44,7 @@ class Head(NamedTuple):
     aside: float  # from the camera
 
 
-CHANNELS = (*Face._fields, *Head._fields, "usual_lips", "usual_head")
+CHANNELS = (*Face._fields, *Head._fields, "usual_lips", "usual_head", "usual_lead")
 OWN = {  # the channels in which each move is made
     "long_blink": ("left_lid", "right_lid"),
     "wink_left": ("left_lid", "right_lid"),
@@ -88,6 +88,11 @@ class Trace:
 class History:
     def __init__(self) -> None:
         self.face, self.head = Trace(slice(4, 5)), Trace(slice(0, 3))
+        self._lead = Trace(slice(0, 1))  # of one lid over the other, which glare makes restless
+
+    def add_face(self, t: float, face: Face) -> None:
+        self.face.add(t, face)
+        self._lead.add(t, (face.left_lid - face.right_lid,))
 
     def window(self, t: float) -> np.ndarray:
         """(CHANNELS, AGES)."""
@@ -96,7 +101,8 @@ class History:
             self.head.sampled(t, len(Head._fields)),
         )
         head[:-2] -= head[:-2].mean(axis=1, keepdims=True)
-        usual = np.outer([self.face.usual_speed, self.head.usual_speed], np.ones(len(AGES)))
+        speeds = [trace.usual_speed for trace in (self.face, self.head, self._lead)]
+        usual = np.outer(speeds, np.ones(len(AGES)))
         return np.vstack([face, head, usual], dtype=np.float32)
 
 
@@ -105,11 +111,12 @@ class Judge:
 
     def __init__(self, file: Path | None = None) -> None:
         self._graph = runtime.open_graph(file or runtime.model_file(None, runtime.JUDGE))
+        self._channels = self._graph.get_inputs()[0].shape[0]  # format 3 lacks the last
 
     def is_meant(self, name: str, history: History, t: float, ease: float) -> bool:
         """`ease` is the usual threshold over the switch's own. Above 1, the move is taken to be
         that many times as large as it was, and less is asked of what surrounds it."""
         window, ease = history.window(t), max(ease, 1.0)
         window[[CHANNELS.index(channel) for channel in OWN[name]]] *= ease
-        (log_odds,) = self._graph.run(["log_odds"], {"window": window})
+        (log_odds,) = self._graph.run(["log_odds"], {"window": window[: self._channels]})
         return bool(log_odds[JUDGED.index(name)] > -RELAXATION * math.log2(ease))
