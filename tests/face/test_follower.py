@@ -20,7 +20,8 @@ class Script:
         self.face, self.cover, self.score, self.meshes, self.frame = 1.0, 0.0, 1.0, 0, 0
         self.is_detected = True
         self.true_x, self.cover_at_mesh, self.follower = 200.0, None, None
-        self.follower = Follower(Networks(self, self, self), FaceSettings(), wall(), 0, PLACEMENT)
+        fit = SimpleNamespace(placement=PLACEMENT, squeezed=None)
+        self.follower = Follower(Networks(self, self, self), FaceSettings(), wall(), 0, fit)
 
     @property
     def x(self):
@@ -42,7 +43,8 @@ class Script:
 
     def measure(self, grey, placement):
         self.meshes += 1
-        return SimpleNamespace(score=self.score, placement=PLACEMENT + np.outer([20, 0], [0, 0, 1]))
+        proposed = PLACEMENT + np.outer([20, 0], [0, 0, 1])
+        return SimpleNamespace(score=self.score, placement=proposed, squeezed=None)
 
     def play(self, seconds, picture=None):
         """The signals, up to the first that says there is no face."""

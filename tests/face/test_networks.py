@@ -6,6 +6,8 @@ from mien.face import geometry
 from mien.face.box import Box
 from mien.face.detector import Window
 from mien.face.network import cut, similarity
+from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
 from tests.support.stage import networks, staged, wall
 
 WHOLE = Window(320, 240, 640)
@@ -51,3 +53,13 @@ def test_a_cut_keeps_its_place_at_any_step(step):
 def test_shrinking_averages_fine_detail_instead_of_aliasing_it(step):
     stripes = np.tile(np.array([0, 200], np.uint8), (256, 128))
     assert abs(cut(stripes, similarity(step, 0, 20.5 + 20j), 24) - 100.0).max() <= 1
+
+
+@pytest.mark.parametrize("who", ["man", "astronaut"])
+@pytest.mark.parametrize("squeeze", [1.0, 0.75])
+def test_a_face_in_a_squeezed_picture_is_placed_as_narrow_as_it_is(who, squeeze):
+    """The man's face is narrow by itself."""
+    picture = cv2.resize(staged((who, 320, 240, 140)), None, None, squeeze, 1, cv2.INTER_AREA)
+    (seen,) = Scene(FaceSettings(live_only=False)).update(picture, 0)
+    across, down = np.linalg.norm(seen.placement[:, :2], axis=0)
+    assert across / down == pytest.approx(squeeze, abs=0.1)

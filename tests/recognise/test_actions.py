@@ -1,11 +1,15 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from mien.events import ACTIONS
 from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
-from mien.tuning import ActionSettings, SwitchSettings
-from tests.support.timelines import AT_REST, FACING, observe, timed_findings
+from mien.recognise.switches.controls import Controls
+from mien.recognise.switches.judge import JUDGED, Judge
+from mien.tuning import ActionSettings, SwitchSettings, Tuning
+from tests.support.timelines import AT_REST, FACING, JUDGE, Credulous, observe, timed_findings
 
 EYES = ("left_eye", "right_eye")
 SHUT = {"left_eye_closure": 0.9, "right_eye_closure": 0.9}
@@ -26,6 +30,7 @@ def made(
     patch=(),
     talk=0.0,
     switches=(),
+    judge=JUDGE,
     **settings,
 ):
     """The actions of going to `levels` and `pose` for `seconds`, between rests."""
@@ -40,7 +45,9 @@ def made(
         shown = shown._replace(mouth_gap=shown.mouth_gap + talk * (1 + np.sin(19 * now)))
         turned = Pose(*(share * np.array(pose)).tolist())
         frames.append(observe(now, turned, shown, patch + hidden * int(share > 0), motion))
-    found = timed_findings(frames, actions=ActionSettings(**settings), switches=dict(switches))
+    found = timed_findings(
+        frames, judge, actions=ActionSettings(**settings), switches=dict(switches)
+    )
     return [finding.event_type for _, finding in found if finding.event_type in ACTIONS]
 
 
@@ -149,3 +156,41 @@ def test_blinks_take_the_same_settings(fps):
     ]
     slow = {"blink": SwitchSettings(hold=0.45)}
     assert [made(SHUT, seconds, fps, switches=slow) for seconds in (0.07, 0.4)] == [[], ["blink"]]
+
+
+def test_a_squeezed_eye_is_a_wink_and_two_uneven_lids_are_none(fps):
+    assert made({"left_eye_closure": 0.62}, 0.5, fps, judge=Credulous()) == ["wink_left"]
+    uneven = {"left_eye_closure": 0.9, "right_eye_closure": 0.7}
+    assert made(uneven, 0.3, fps, judge=Credulous()) == ["blink"]
+
+
+def test_one_lid_that_falls_alone_is_no_blink(fps):
+    assert made({"left_eye_closure": 0.9}, 0.07, fps, wink_hold=1) == []
+
+
+def test_lids_that_are_read_to_fall_only_a_little_blink_if_they_move_fast(fps):
+    slight = dict.fromkeys(SHUT, 0.31)
+    assert [made(slight, 0.07, fps, lids_move=speed) for speed in (1, 8)] == [[], ["blink"]]
+
+
+def test_brows_that_stay_up_for_a_minute_are_at_rest(fps):
+    frames = [observe(n / fps, levels=AT_REST._replace(**RAISED)) for n in range(60 * fps)]
+    controls = Controls(Tuning(), Credulous(), observe(-3))
+    for seen in [observe(n / fps - 3) for n in range(3 * fps)] + frames:
+        controls.update(seen)
+        assert controls.switches.held == ("brow_raise",) or not 1 < seen.t < 25
+    assert controls.switches.held == ()
+
+
+def test_someone_who_arrives_in_a_yawn_can_open_their_mouth_soon_after(fps):
+    gaps = np.interp(np.arange(5 * fps) / fps, [0.3, 0.5, 3, 3.2], [0.2, 0, 0, 0.2])
+    frames = [observe(n / fps, levels=AT_REST._replace(mouth_gap=g)) for n, g in enumerate(gaps)]
+    assert [found.event_type for _, found in timed_findings(frames)] == ["mouth_open"]
+
+
+def test_a_lower_threshold_asks_less_of_the_judge(fps):
+    judge = Judge()
+    judge._graph = Mock(**{"run.return_value": [np.full(len(JUDGED), -1.0)]})
+    assert made(RAISED, 1, fps, judge=judge) == []
+    gentle = {"brow_raise": SwitchSettings(threshold=0.3)}
+    assert made(RAISED, 1, fps, judge=judge, switches=gentle) == ["brow_raise"]

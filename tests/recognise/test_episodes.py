@@ -113,3 +113,22 @@ def test_every_begin_gets_one_end_and_episodes_never_overlap(script):
         assert 0 <= finding.confidence <= 1
         current = None if finding.phase == "end" else finding.event_type
     assert current is None
+
+
+def test_a_look_in_a_pause_of_talk_must_be_held_too():
+    def begins(pause):
+        episodes = Episodes(ExpressionSettings())
+        episodes.update([0] * 6 + [1], 0, 0.1, True, talking=1)
+        episodes.update([0] * 6 + [1], pause, pause, True)
+        sad = [0, 0, 0, 0, 1, 0, 0]
+        return any(episodes.update(sad, pause + n / 20, 0.05, True) for n in range(1, 8))
+
+    assert begins(20) and not begins(0.5)
+
+
+def test_the_apex_waits_for_a_face_that_builds_but_not_for_one_that_creeps():
+    def apex(probabilities):
+        found = play([(0.4, "anger", 0.7), *((0.2, "anger", own) for own in probabilities)])
+        return next(t for t, finding in found if finding.phase == "apex")
+
+    assert apex([0.8, 0.88, 0.93, 0.97, 0.97, 0.97, 0.97]) > 1.2 > apex(np.linspace(0.7, 0.75, 9))

@@ -158,3 +158,25 @@ def test_the_second_look_alone_names_the_smile_and_sees_nothing_in_a_new_light()
     lit = np.uint8(np.roll(rest.reading.image, 1, axis=1) * np.linspace(0.4, 0.9, 96))
     relit = replace(rest, reading=rest.reading._replace(patch=lit.tobytes()))
     assert [likeliest_for(seen) for seen in (smiling()[-1], relit)] == ["happiness", "neutral"]
+
+
+def test_the_second_look_is_taken_far_less_often_than_the_first():
+    first, second = map(watched, (MODEL.first, MODEL.second))
+    played(smiling()[:1] + smiling()[-1:] * 90, first, second)
+    assert 0 < second.posterior.call_count < first.posterior.call_count / 4
+
+
+@pytest.mark.parametrize(
+    ("believed", "seconds", "is_kept"),
+    [("neutral", 1, True), ("anger", 12, True), ("anger", 40, False)],
+)
+def test_a_change_outlasts_a_doubt_and_an_episode_but_not_for_ever(believed, seconds, is_kept):
+    def change_after(frames):
+        first = watched(MODEL.first)
+        beliefs = [CLASSES.index(name) for name in ["neutral"] + [believed] * frames]
+        first.posterior.side_effect = np.eye(7)[beliefs]
+        played(smiling()[:1] + smiling()[-1:] * frames, first, None)
+        return abs(first.states.call_args.args[0][:, 24:48]).mean()
+
+    share = change_after(30 * seconds) / change_after(3)
+    assert share > 0.85 if is_kept else share < 0.3

@@ -5,7 +5,7 @@ from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
 from mien.recognise.switches.controls import Controls
 from mien.tuning import GestureSettings, Tuning
-from tests.support.timelines import AT_REST, JUDGE, moving_head, timed_findings
+from tests.support.timelines import AT_REST, JUDGE, Credulous, moving_head, timed_findings
 from tools.render import moves
 from tools.render.moves import along, glide
 
@@ -13,9 +13,9 @@ both_rates = pytest.mark.parametrize("fps", [15, 30])
 VIEWS = [Pose(0, 0, 0), Pose(35, 0, 0), Pose(0, -30, 0), Pose(-25, 25, 15)]
 
 
-def gestures(path, fps=30, hold=GestureSettings.hold, settings=(), **head):
+def gestures(path, fps=30, hold=GestureSettings.hold, settings=(), judge=JUDGE, **head):
     found = timed_findings(
-        moving_head(path, fps, **head), gestures=GestureSettings(hold, **dict(settings))
+        moving_head(path, fps, **head), judge, gestures=GestureSettings(hold, **dict(settings))
     )
     assert all(0 < finding.confidence <= 1 for _, finding in found)
     return [(t - 1, finding.event_type) for t, finding in found]
@@ -236,3 +236,32 @@ def test_a_tremor_is_no_shake_once_it_has_come_back(degrees):
     found = gestures(np.vstack([bursts(6), shake]))
     assert [name for t, name in found if t > 10] == ["shake"]
     assert names(bursts(2), settings={"least_swing": 15}) == []
+
+
+@pytest.mark.parametrize(
+    ("stops", "seconds"),
+    [
+        ([0, 4, -4, 4, 0], [0.5, 0.9, 0.9, 0.5]),  # too small for its pace
+        ([0, 30, 0, 6, 6, 0], [0.3, 0.3, 0.2, 2, 4]),  # a glance that overshoots
+    ],
+)
+def test_looking_about_is_no_shake_whatever_the_judge_says(stops, seconds):
+    assert "shake" not in names(along(yaw=glide(stops, seconds)), judge=Credulous())
+
+
+def test_looking_slowly_up_and_down_is_no_nod_however_far():
+    assert "nod" not in names(
+        along(pitch=glide([0, 40, -40, 40, 0], [1, 2, 2, 1])), judge=Credulous()
+    )
+
+
+def test_a_nod_counts_from_where_the_head_had_come_to_rest():
+    bowed = glide([0, -6, -6, -18, -6, -6], [0.4, 3, 0.25, 0.25, 0.3])
+    assert names(np.vstack([along(pitch=bowed), along(pitch=glide([-6, 0], [4]))])) == ["nod"]
+
+
+def test_a_tremor_that_has_been_gone_for_ten_minutes_is_forgotten():
+    t = np.arange(0, 5, 1 / moves.RATE)
+    burst = along(yaw=5 * np.sin(9 * np.pi * t) * (t < 2))
+    path = np.vstack([burst] * 3 + [moves.still(610).path, burst])
+    assert [name for t, name in gestures(path, judge=Credulous()) if t > 10] == ["shake"]

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from mien.face.geometry import FACE_WIDTH
 from mien.face.observation import Pose
 from mien.recognise.rest.sitting import REACHES
 from mien.recognise.switches.postures import NAMES
 from mien.tuning import GestureSettings, SwitchSettings
-from tests.support.timelines import moving_head, timed_findings
+from tests.support.timelines import moving_head, observe, timed_findings
 from tools.render.moves import along, glide
 
 AXES = "yaw", "pitch", "roll", "zoom"
@@ -77,3 +78,18 @@ def test_a_fixed_rest_never_follows():
     slouch = along(pitch=glide([0, 0, -20, -20, 0, 0, -20, -20], [2, 200, 60, 1, 2, 1, 2]))
     assert names(slouch, rest="fixed") == ["look_down"] * 2
     assert "look_down" not in names(slouch)
+
+
+def test_a_pause_on_the_way_in_is_no_rest():
+    assert names(along(yaw=glide([30, 30, 0, 0], [0.4, 0.5, 4]))) == []
+
+
+def test_someone_who_crosses_the_picture_to_sit_turned_aside_has_not_turned():
+    def found(widths):
+        walk = np.interp(t := np.arange(90) / 15, [0, 0.6], [0, 1])
+        frames = [observe(own, Pose(30 * gone**3, 0, 0)) for own, gone in zip(t, walk, strict=True)]
+        for seen, gone in zip(frames, walk, strict=True):
+            seen.placement[0, 2] = widths * gone * FACE_WIDTH
+        return [finding.event_type for _, finding in timed_findings(frames)]
+
+    assert (found(4), found(0)) == ([], ["turn_left"])

@@ -80,6 +80,12 @@ def test_a_move_works_with_other_regions_covered_and_is_silent_when_its_own_are(
     assert phases(tuning, showing(SCOWL, hidden=REGIONS[:2])) == []
 
 
+def test_a_small_part_of_a_move_that_is_left_in_sight_does_not_fire_it(tuning):
+    learn(tuning, "both", PUFF + 0.3 * SCOWL)
+    assert phases(tuning, showing(PUFF + 0.3 * SCOWL))
+    assert phases(tuning, showing(0.3 * SCOWL, hidden=REGIONS[4:])) == []
+
+
 def test_a_move_taught_under_a_mask_ignores_the_mouth(tuning):
     learn(tuning, "scowl", SCOWL, hidden=REGIONS[4:])
     assert phases(tuning, showing(SCOWL + 3 * PUFF)) == ["scowl begin", "scowl end"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import cv2
@@ -94,6 +95,7 @@ def first_boot(pi: Container, password: str) -> None:
 
 def camera(pi: Container, login: str) -> None:
     pi.check_smile("kitchen", "the sandboxed service sees the smile through picamera2", login)
+    print(cost(pi))
     report = pi.attempt("mien doctor").stdout
     check("streaming" in report, "mien doctor reports on the camera that the service holds", report)
     pi.run("systemctl stop mien")
@@ -117,6 +119,23 @@ def camera(pi: Container, login: str) -> None:
     pi.run(f"cp /srv/cameras.yaml {CAMERAS}")
     pi.check_smile("kitchen", "a camera that appears later is found", login)
     check(pi.service("MainPID") == service, "with no restart")
+
+
+def cost(pi: Container, seconds: int = 20) -> str:
+    """The main thread is mien's. The others are libcamera's, which here also draws the frames,
+    picamera2's and the broker's connections."""
+    main = pi.service("MainPID")
+
+    def nanoseconds() -> dict[str, int]:
+        rows = pi.run(f"cd /proc/{main}/task; grep -H . */schedstat").splitlines()
+        return {row.partition("/")[0]: int(row.partition(":")[2].split()[0]) for row in rows}
+
+    before, started = nanoseconds(), time.monotonic()
+    time.sleep(seconds)
+    spent = {thread: now - before.get(thread, 0) for thread, now in nanoseconds().items()}
+    scale = 1e-6 / (30 * (time.monotonic() - started))
+    own, others = spent.pop(main) * scale, sum(spent.values()) * scale
+    return f"ms of CPU a frame at 30 fps: {own:.2f} in mien's loop, {others:.2f} in other threads"
 
 
 def _log(pi: Container) -> str:

@@ -1,4 +1,4 @@
-"""Instructions on an emulated Cortex-A53: the kernels', and the whole pipeline's."""
+"""Instructions on an emulated Cortex-A53: the kernels', the pipeline's and the service's."""
 
 from __future__ import annotations
 
@@ -32,7 +32,8 @@ GUEST = """
 import json, numpy
 from tools.benchmark import stages
 saved = numpy.load("frames.npz")
-print(json.dumps(stages.measure(map(stages.Frame, saved["images"], saved["times"].tolist()))))
+frames = list(map(stages.Frame, saved["images"], saved["times"].tolist()))
+print(json.dumps(stages.measure(frames) | {stages.SERVICE: stages.measure_service(frames)}))
 """
 
 
@@ -79,16 +80,16 @@ def pipeline(data: Path, cache: Path) -> Iterator[str]:
         np.savez(saved := Path(folder, "frames.npz"), images=images, times=times)
         files = [saved, *map(assets.fetch, assets.NETWORKS.checksums)]
         output = arm_machine.run(cache / "appliance", GUEST, files)
-    if not output.startswith("{"):
+    if not (result := output.strip().splitlines()[-1]).startswith("{"):
         raise SystemExit(f"the emulated machine failed:\n{output}")
-    millions = {name: 1e3 * seconds for name, (seconds, _) in json.loads(output).items()}
+    millions = {name: 1e3 * seconds for name, (seconds, _) in json.loads(result).items()}
     yield table(
         ["Stage, on the talking face", "Million instructions a frame"],
         [[name, f"{own:.2f}"] for name, own in millions.items()],
     )
     rows = []
     for board, (clock, worst, best) in BOARDS.items():
-        low, high = (millions[stages.WHOLE] / clock / rate for rate in (best, worst))
+        low, high = (millions[stages.SERVICE] / clock / rate for rate in (best, worst))
         estimates = f"{low:.1f} to {high:.1f}", f"{3 * low:.0f} to {3 * high:.0f}%"
         rows.append([board, clock, f"{worst} to {best}", *estimates])
     yield table(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -9,14 +11,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import numpy as np
+
 from mien.face.detector import Detector
 from mien.face.follower import Follower
 from mien.face.mesh import Mesh
 from mien.recognise.expressions.recogniser import ExpressionRecogniser
 from mien.recognise.switches.controls import Controls
 from mien.sensor import Sensor
+from mien.service.feed import Feed
+from mien.service.loop import Service
 from mien.service.speed import time_frames
+from mien.settings import MqttSettings, Settings
+from mien.source.camera_settings import CameraSettings
 from mien.source.frame import Frame
+from mien.source.live import Camera
 from tools.benchmark import scenes
 from tools.markdown import table
 
@@ -27,7 +36,7 @@ STAGES = {
     "Classifier and episodes": (ExpressionRecogniser, "update"),
     "Gestures and actions": (Controls, "update"),
 }
-WHOLE = "All"
+WHOLE, SERVICE = "All", "The whole service"
 
 
 class Share(NamedTuple):
@@ -57,6 +66,33 @@ def measure(frames: Iterable[Frame]) -> dict[str, Share]:
     mean = sum(whole) / len(whole)
     rest = mean - sum(share.seconds for share in shares.values())
     return shares | {"Tracker, pose and the rest": Share(rest, 1), WHOLE: Share(mean, 1)}
+
+
+class _Playing(Camera):
+    """Gives copies of the frames at their own pace, and notes the process's CPU time at each."""
+
+    def __init__(self, frames: list[Frame]) -> None:
+        super().__init__("frames", CameraSettings())
+        self.clock: list[float] = []
+        self._frames = frames
+
+    def _capture(self, timeout: float) -> tuple[np.ndarray, float]:
+        if (count := len(self.clock)) == len(self._frames):
+            raise EOFError
+        time.sleep(self._frames[1].t - self._frames[0].t)
+        self.clock.append(time.process_time())
+        return self._frames[count].image.copy(), self._frames[count].t
+
+    def _release(self) -> None:
+        pass
+
+
+def measure_service(frames: list[Frame]) -> Share:
+    """With every thread, after the first fifth of the frames. Its broker is away."""
+    camera, settings = _Playing(frames), Settings(mqtt=MqttSettings("mqtt://127.0.0.1:1"))
+    with tempfile.TemporaryDirectory() as state, patch.dict(os.environ, STATE_DIRECTORY=state):
+        Service(settings, Feed(lambda: camera), Sensor(), lambda event: None).run()
+    return Share(float(np.diff(camera.clock[len(frames) // 5 :]).mean()), 1)
 
 
 def _timed(function: Callable[..., Any], seconds: list[float]) -> Callable[..., Any]:

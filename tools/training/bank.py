@@ -63,7 +63,9 @@ def _faceless_parts(portrait: Path) -> list[np.ndarray]:
 class Studio:
     """Photographs a group of faces, in changing poses and light and behind occluders."""
 
-    def __init__(self, data: Path, found: np.ndarray, seed: int, fine: float, unrest: float = 1.0) -> None:
+    def __init__(
+        self, data: Path, found: np.ndarray, seed: int, fine: float, unrest: float = 1.0
+    ) -> None:
         """`fine` is the share of good cameras, and brings more of what needs their detail.
         `unrest` scales the chances that pose, light, placement and cover change within a group."""
         rng, self.fine, self._unrest = np.random.default_rng(seed), fine, unrest

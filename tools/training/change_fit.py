@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from mien.events import CLASSES
+from mien.face import comparison
 from mien.face.geometry import MIRRORED_REGIONS
-from mien.recognise.expressions import change
 from tools import cores
 from tools.training import pairs
 from tools.training.bank import Bank
@@ -51,7 +51,7 @@ class Changes(NamedTuple):
 
         def maps_of(part: np.ndarray) -> np.ndarray:
             both = bank.patches[slots[0][part], slots[1][part]]
-            return np.array([change.change_maps(rest, now) for now, rest in both])
+            return np.array([comparison.change_maps(rest, now) for now, rest in both])
 
         maps = np.concatenate(cores.each(maps_of, np.array_split(np.arange(len(rows)), 64)))
         visible = np.float32(1) * (samples["coverage"][slots].max(axis=1) < HIDDEN)
@@ -70,7 +70,7 @@ class ChangeNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.trunk = nn.Sequential(
-            convolution(change.MAPS, WIDTH, 3, 2),
+            convolution(comparison.MAPS, WIDTH, 3, 2),
             convolution(WIDTH, WIDTH, 3, 1, 1),
             convolution(WIDTH, 2 * WIDTH, 3, 2),
             convolution(2 * WIDTH, CHANNELS, 1, 1),
@@ -80,7 +80,9 @@ class ChangeNet(nn.Module):
 
     def features(self, maps: Tensor) -> Tensor:
         """(9, batch, FEATURES)."""
-        return self.regions(by_region(self.trunk, maps.permute(0, 3, 1, 2) / change.STEPS)).relu()
+        return self.regions(
+            by_region(self.trunk, maps.permute(0, 3, 1, 2) / comparison.STEPS)
+        ).relu()
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.features(maps[None].float())[:, 0]
@@ -94,7 +96,7 @@ def fit(changes: Changes, rows: Tensor, steps: int, seed: int) -> ChangeNet:
     def losses() -> dict[str, Tensor]:
         chosen = rows[torch.randint(len(rows), (BATCH,))]
         maps, visible = changes.maps[chosen].float(), changes.visible[chosen]
-        maps[::2] = maps[::2].flip(2) * torch.tensor(change.MIRRORED_SIGNS)
+        maps[::2] = maps[::2].flip(2) * torch.tensor(comparison.MIRRORED_SIGNS)
         visible[::2] = visible[::2, MIRRORED_REGIONS]
         maps[..., :-1] *= (OTHER_SIZE * torch.randn(BATCH, 1, 1, 1)).exp()
         wanted = changes.targets(chosen)

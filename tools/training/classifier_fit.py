@@ -35,7 +35,7 @@ OTHER_FACE, OTHER_SIZE = 0.5, 0.3
 
 
 class Examples(NamedTuple):
-    evidence: Tensor  # (n, 9, inputs): as `classifier.evidence` has it, or a change's features alone
+    evidence: Tensor  # (n, 9, inputs): `classifier.evidence`, or a change's features alone
     visible: Tensor  # (n, 9)
     wanted: Targets
     person: np.ndarray  # -1 for a photograph
@@ -120,7 +120,9 @@ def tuning_loss(logits: Tensor, wanted: Targets) -> Tensor:
     return (decision_loss(logits, wanted) - LIKELIHOOD_WEIGHT * likelihood).mean()
 
 
-def fit(examples: Examples, start: Projection, steps: int, most: int) -> tuple[Projection, BeliefNet]:
+def fit(
+    examples: Examples, start: Projection, steps: int, most: int
+) -> tuple[Projection, BeliefNet]:
     """With at `most` one component on an edge, its messages say nothing."""
     projection = copy.deepcopy(start)
     belief = _fit_by_likelihood(examples, projection, most)

@@ -16,9 +16,9 @@ from tools.render.traces import real_moves
 from tools.training import judge_examples
 from tools.training.judge_examples import Question
 
-ORDINARY_ROUNDS, EXPRESSION_ROUNDS, REHEARSAL_ROUNDS = 6, 3, 8
+ORDINARY_ROUNDS, EXPRESSION_ROUNDS, REHEARSAL_ROUNDS = 8, 3, 14
 MEMBERS, WIDTH = 5, 32
-STEPS, BATCH, RATE = 5000, 256, 4e-3
+STEPS, BATCH, RATE = 7000, 256, 4e-3
 UNITS = (*Face(1, 1, 1, 1, 1, 0.5, 0.3, 0.2), *Head(6, 6, 6, 8, 8, 12, 25), 0.8, 12, 0.8)
 # Log odds that are taken off each answer, after training on as many commands as false moves.
 CAUTION = dict(zip(JUDGED, (0.15, 1.15, 1.15, 1.7, -1.3, 0.9, 2.15), strict=True))

@@ -20,11 +20,11 @@ from torch import Tensor
 
 from mien.errors import MienError
 from mien.events import CLASSES, NEUTRAL
+from mien.face.comparison import ChangeEncoder
 from mien.face.observation import Observation
 from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
 from mien.package import runtime
-from mien.recognise.expressions.change import ChangeEncoder
 from mien.recognise.expressions.classifier import Classifier, evidence, read_parameters
 from mien.recognise.expressions.stage import look_of
 from mien.recognise.model import PARTS, Model

@@ -15,10 +15,10 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from mien.face import comparison
 from mien.face.geometry import PATCH
 from mien.package import runtime
 from mien.recognise import model
-from mien.recognise.expressions import change
 from mien.recognise.switches.judge import AGES, CHANNELS
 from tools.belief import export
 from tools.belief.model import FACE, Potentials
@@ -69,7 +69,7 @@ def save_encoder(student: Student, folder: Path) -> None:
 
 
 def save_change_encoder(net: nn.Module, folder: Path) -> None:
-    maps = torch.zeros(change.SIDE, change.SIDE, change.MAPS, dtype=torch.int8)
+    maps = torch.zeros(comparison.SIDE, comparison.SIDE, comparison.MAPS, dtype=torch.int8)
     onnx.save(_graph(net, maps, "maps", ["features"]), folder / (runtime.SECOND + runtime.ENCODER))
 
 

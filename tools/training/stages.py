@@ -1,4 +1,4 @@
-"""The steps that make the expression recogniser's two stages, each an encoder and its classifier."""
+"""The steps that make the two stages of expressions, each an encoder and its classifier."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ PHOTOGRAPH_STEPS, CLIP_STEPS, CHANGE_STEPS = 30_000, 4500, 3500
 CLASSIFIER_FILMS, CLASSIFIER_STILLS = 24_000, 11_000  # groups
 PROJECTION_STEPS, BELIEF_STEPS = 2000, 1500
 # Added to the second look's log prior, so that fear and sadness get their due and talk stays quiet.
-FAVOUR = {"fear": 0.6, "sadness": 0.45, "surprise": 0.2, "neutral": 0.6}
+FAVOUR = {"fear": 0.7, "sadness": 0.45, "surprise": 0.2, "neutral": 0.7}
 WEIGHTS = "weights.pt"
 
 

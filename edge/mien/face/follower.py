@@ -17,7 +17,7 @@ from mien.face._step import Step
 from mien.face.box import Box
 from mien.face.detector import Detector, surroundings
 from mien.face.encoder import Encoder
-from mien.face.mesh import Mesh
+from mien.face.mesh import Mesh, MeshFit
 from mien.face.network import cut
 from mien.face.observation import Observation
 from mien.face.reading import Reading
@@ -55,13 +55,12 @@ class Follower:
         settings: FaceSettings,
         grey: np.ndarray,
         t: float,
-        placement: np.ndarray,
+        fit: MeshFit,
     ) -> None:
         self.tracker = Tracker(settings.pyramid_levels, settings.simd)
         self._encoder, self._mesh, self._detector = networks
         self._t = self._meshed_at = t
-        self._place(grey, placement)
-        self._settle(grey)
+        self._take(grey, fit)
         self._restart(grey)
 
     @property
@@ -168,12 +167,21 @@ class Follower:
         if fit.score < FACE:
             return False
         self._sure_at = self._clear_at = self._t
-        self._place(grey, fit.placement)
-        self._settle(grey)
+        self._take(grey, fit)
         if self.shown < shown:  # an occluder bends the whole mesh
             self.tracker.place(grey, here)
             self.reading = reading
         return True
+
+    def _take(self, grey: np.ndarray, fit: MeshFit) -> None:
+        """The encoder decides between a narrow face and a squeezed picture."""
+        self._place(grey, fit.placement)
+        if fit.squeezed is not None:
+            stretch = self.reading.stretch
+            self._place(grey, fit.squeezed)
+            if abs(self.reading.stretch) > abs(stretch) + SLIP:
+                self._place(grey, fit.placement)
+        self._settle(grey)
 
     def _place(self, grey: np.ndarray, placement: np.ndarray) -> None:
         self.tracker.place(grey, placement)

@@ -82,6 +82,13 @@ def fit_head(mesh: np.ndarray) -> HeadFit:
     return HeadFit(rotation, scale, (mean + scale * rotation @ (_PLANE_CENTRE - _RIGID_MEAN))[:2])
 
 
+def narrowness(mesh: np.ndarray, head: HeadFit) -> float:
+    """A mesh's width over its height in the frame, where that of the average face is 1."""
+    points, turned = mesh[_RIGID_INDEX, :2], (_RIGID_SHAPE @ head.rotation.T)[:, :2]
+    across, down = np.sum(turned * (points - points.mean(axis=0)), 0) / np.sum(turned**2, 0)
+    return float(across / down)
+
+
 def transform(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.asarray(points @ affine[:, :2].T + affine[:, 2])
 

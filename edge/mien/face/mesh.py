@@ -16,6 +16,9 @@ SIDE = 192
 # The network expects an upright face in the middle, with a quarter of its height to spare.
 CROP_CENTRE = np.array([47.5, 43.0])  # in the patch
 CROP_SIDE = 139.0  # patch pixels
+# A 16:9 camera's 640x480 stream squeezes faces to three quarters, which the mesh half believes.
+NARROW = 0.93  # a mesh's width over its height, under which that may be so
+SQUEEZE = np.array([[0.87], [1.15]])  # of the placement's width and height, if it is
 
 
 class MeshFit(NamedTuple):
@@ -23,6 +26,7 @@ class MeshFit(NamedTuple):
     score: float  # 0 to 1 that this is a face; it stays high when the face is partly covered
     placement: np.ndarray
     pose: Pose
+    squeezed: np.ndarray | None  # the placement if the picture is squeezed, where it may be
 
 
 class Mesh:
@@ -42,4 +46,8 @@ class Mesh:
         points[:, :2] = geometry.transform(to_frame, points[:, :2] - 0.5)
         points[:, 2] *= step
         head, score = geometry.fit_head(points), probability(float(logit[0]))
-        return MeshFit(points, score, head.placement(), to_pose(head.rotation))
+        squeezed = None
+        if geometry.narrowness(points, head) < NARROW:
+            linear = head.placement()[:, :2] * SQUEEZE
+            squeezed = np.column_stack([linear, head.centre - linear @ geometry.CENTRE])
+        return MeshFit(points, score, head.placement(), to_pose(head.rotation), squeezed)

@@ -40,6 +40,11 @@ class Reading(NamedTuple):
         xx, xy, x, yx, yy, y = self.error
         return float((x * x + y * y + 0.2 * (xx * xx + xy * xy + yx * yx + yy * yy)) ** 0.5)
 
+    @property
+    def stretch(self) -> float:
+        """The error of the patch's width less that of its height."""
+        return self.error[0] - self.error[4]
+
     def correction(self, share: float) -> np.ndarray:
         """The map, from patch to patch, that undoes a share of the error."""
         undo = np.array(self.error).reshape(2, 3) * -share

@@ -136,7 +136,7 @@ class Scene:
         fit, places = self._networks.mesh.measure(grey, placement), self._places
         if fit.score < SURE or not self._is_wanted(Box.of(fit.placement)):
             return False
-        follower = Follower(self._networks, places.settings, grey, t, fit.placement)
+        follower = Follower(self._networks, places.settings, grey, t, fit)
         if not follower.looks_clear:
             follower = self._overturned(follower, grey, t) or follower
         if is_face := _is_credible(follower):
@@ -152,7 +152,7 @@ class Scene:
         if found and found[0].score >= PLAIN:
             fit = self._networks.mesh.measure(grey, found[0].placement)
             if fit.score >= SURE and Box.of(fit.placement).resembles(Box.of(here), 1.0):
-                other = Follower(self._networks, self._places.settings, grey, t, fit.placement)
+                other = Follower(self._networks, self._places.settings, grey, t, fit)
                 return other if _is_credible(other) else None
         return None
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.face.comparison import ChangeEncoder
 from mien.face.encoder import Encoder
 from mien.package import runtime
 from mien.package.runtime import CLASSIFIER, ENCODER, JUDGE, PARAMETERS, SECOND
-from mien.recognise.expressions.change import ChangeEncoder
 from mien.recognise.expressions.classifier import Classifier, read_parameters
 from mien.recognise.switches.judge import Judge
 

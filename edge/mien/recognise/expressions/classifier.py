@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.errors import MienError
+from mien.face.comparison import ChangeEncoder
 from mien.face.encoder import Encoder
 from mien.face.reading import Reading
 from mien.package import runtime
-from mien.recognise.expressions.change import ChangeEncoder
 
 PROJECTION = ("hidden_weight", "hidden_bias", "state_weight", "state_bias")
 STATE_LIMIT = 3.0

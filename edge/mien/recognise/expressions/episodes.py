@@ -1,7 +1,7 @@
 """From a stream of class probabilities to episodes with a beginning, an apex and an ending.
 
 An expression is held, and the faces of speech pass. So evidence that the face is not neutral must
-gather for a while, and the episode is then named from all that was seen in that while.
+gather for a while, and one name must then stand out.
 """
 
 from __future__ import annotations
@@ -18,10 +18,10 @@ BAR = 0.34
 # Seconds of certainty that begin an episode; less certainty takes longer. A smile is told sooner
 # than the others. Speech feigns them all for a moment, so time in talk counts for less.
 SMILE_HOLD, HOLD = 0.14, 0.21
-NAMING_MEMORY = 0.15  # seconds; a face on its way to one expression passes through others
-CLEAR = 0.5  # the likeliest one's share of that; a wrong name is worse than none
+TALK_MEMORY = 4.0  # seconds; a pause in talk has its faces too
+CLEAR = 0.53  # the likeliest one's share; a wrong name is worse than none
 # An open episode goes on at a lower bar, unless its name is ruled out, and rides out a dip.
-STAY, OWN_STAY = 0.2, 0.04
+STAY, OWN_STAY = 0.16, 0.01
 DIP = 0.5  # seconds
 APEX_RISE = 0.4  # growth in log odds that shows that an expression is still building
 APEX_PAUSE = 0.25  # seconds without it
@@ -32,8 +32,7 @@ class Episodes:
 
     def __init__(self, settings: ExpressionSettings) -> None:
         self.retune(settings)
-        self._evidence = self._expressive = 0.0
-        self._shown = [0.0] * len(EXPRESSIONS)  # each one's recent probability, summed
+        self._evidence = self._expressive = self._talking = 0.0
         self._open: int | None = None
         self._is_reported = False
         self._peak = self._peak_at = self._held_at = self._confidence = 0.0
@@ -59,17 +58,15 @@ class Episodes:
     ) -> list[Finding]:
         """Nothing begins unless the view of the face is `steady`."""
         before, self._expressive = self._expressive, 1 - probabilities[NEUTRAL]
+        self._talking = max(talking, self._talking * math.exp(-dt / TALK_MEMORY))
         if self._open is not None:
             return self._continue(probabilities[self._open], t)
-        step, kept = min(dt, DIP / 2), math.exp(-dt / NAMING_MEMORY)
         excess = ((before + self._expressive) / 2 - self._bar) / (1 - self._bar)
-        self._evidence = max(self._evidence + min(excess, excess * pace_in(talking)) * step, 0)
-        self._shown = [
-            kept * sum_ + step * now for sum_, now in zip(self._shown, probabilities, strict=False)
-        ]
-        likeliest = self._shown.index(max(self._shown))
+        gain = min(excess, excess * pace_in(self._talking)) * min(dt, DIP / 2)
+        self._evidence = max(self._evidence + gain, 0)
+        likeliest = probabilities.index(max(probabilities[:NEUTRAL]))
         hold = SMILE_HOLD if likeliest == HAPPINESS else HOLD
-        is_clear = self._shown[likeliest] > CLEAR * sum(self._shown)
+        is_clear = probabilities[likeliest] > CLEAR * self._expressive
         if self._evidence < hold * self._patience or not (is_clear and steady):
             return []
         self._open, self._is_reported = likeliest, EXPRESSIONS[likeliest] not in self._disabled
@@ -80,7 +77,7 @@ class Episodes:
 
     def finish(self) -> list[Finding]:
         findings = self._report("end")
-        self._open, self._evidence, self._shown = None, 0.0, [0.0] * len(EXPRESSIONS)
+        self._open, self._evidence = None, 0.0
         return findings
 
     def _continue(self, probability: float, t: float) -> list[Finding]:

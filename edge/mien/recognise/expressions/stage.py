@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.events import CLASSES, NEUTRAL
+from mien.face.comparison import ChangeEncoder
 from mien.face.geometry import REGIONS
 from mien.face.levels import SHUT
 from mien.face.observation import Observation
 from mien.face.reading import Reading
 from mien.face.rotation import to_rotation
 from mien.face.tilt import tilt_of
-from mien.recognise.expressions.change import ChangeEncoder
 from mien.recognise.expressions.classifier import Classifier, evidence
 from mien.recognise.expressions.region_states import RegionStates
 from mien.recognise.rest.baseline import Baseline
