@@ -12,7 +12,7 @@ cdef double FIT_PERIOD = 0.085  # seconds after which a face is fitted, whatever
 cdef double NOTABLE = 0.016, MOST_NOISE = 0.04
 # A face that moves gently, by so much change, is fitted on every second frame at 30 fps. Its eyes
 # have more contrast, and change so many times as much with no move of their own.
-cdef double GENTLE = 0.08, GENTLE_PERIOD = 0.045, EYE_CONTRAST = 2.2
+cdef double GENTLE = 0.05, GENTLE_PERIOD = 0.045, EYE_CONTRAST = 1.6
 cdef double GLANCE_MEMORY = 2  # seconds in which a part's usual noise can rise
 
 cdef double SPOTS[POINTS][2]

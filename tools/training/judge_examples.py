@@ -26,8 +26,8 @@ IN_TALK, IN_UNREST = 1.6, 1.45
 PATIENCE = {"alone": 0.0, "pauses": 0.0, "restless": 0.7, "talk": 1.0}
 ASIDE, WIDEST_WINK = CHANNELS.index("aside"), 30.0  # degrees, beyond which the eyes are misread
 STRAYS = (
-    *(moves.glance, moves.glance, moves.look_both_ways, moves.circle, moves.wobble),
-    *(moves.sway, moves.walk, moves.bump),
+    *(moves.glance, moves.glance, moves.circle, moves.sway, moves.walk, moves.bump),
+    *(moves.look_both_ways, moves.wobble) * 3,  # these come nearest to a shake and a nod
 )
 AFTERMATH = 0.4  # seconds after a move in which a question still belongs to it
 
@@ -127,8 +127,7 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
         commands.long_blink,
         *[partial(_swing, real)] * 4,
         *commands.DECOYS,
-        _stray,
-        _stray,
+        *[_stray] * 3,
     ]
     act, t = acts[rng.integers(len(acts))], trace["t"]
     setting = str(rng.choice(list(PATIENCE), p=(0.55, 0.16, 0.19, 0.1)))

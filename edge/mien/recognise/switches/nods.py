@@ -22,7 +22,6 @@ LAST_SHARE = 0.3  # of a swing that the ones beside it must have; a single nod n
 # A pendulum lingers at each end so many times as long as it takes to cross. A glance stays to look.
 MAX_LINGER = {"nod": 1.7, "shake": 1.2}
 # Seconds.
-MAX_TRANSIT = 0.9  # through a swing's middle; half a hertz takes 0.5
 LONGEST_LINGER = 0.7  # at the end of a swing; any longer is a pose, and ends a bout
 TREMOR_BEAT = 0.125  # from swing to swing in a tremor, which is quicker than people nod
 TREMOR_MEMORY = 600.0
@@ -145,4 +144,4 @@ def _unbroken(name: str, swings: list[Swing]) -> list[Swing]:
 def _turns_back(name: str, before: Swing, after: Swing) -> bool:
     transit, linger = max(before.transit, after.transit), after.left - before.arrived
     longest = min(max(LONGEST_LINGER / 2, MAX_LINGER[name] * transit), LONGEST_LINGER)
-    return before.angle * after.angle < 0 and transit <= MAX_TRANSIT and linger <= longest
+    return before.angle * after.angle < 0 and linger <= longest
