@@ -21,7 +21,7 @@ MEMBERS, WIDTH = 5, 32
 STEPS, BATCH, RATE = 7000, 256, 4e-3
 UNITS = (*Face(1, 1, 1, 1, 1, 0.5, 0.3, 0.2), *Head(6, 6, 6, 8, 8, 12, 25), 0.8, 12, 0.8)
 # Log odds that are taken off each answer, after training on as many commands as false moves.
-CAUTION = dict(zip(JUDGED, (0.45, 1.4, 1.4, 1.8, -1.5, 0.65, 2.3), strict=True))
+CAUTION = dict(zip(JUDGED, (0.45, 1.55, 1.55, 1.8, -1.5, 1.6, 2.1), strict=True))
 
 
 class Questions(NamedTuple):

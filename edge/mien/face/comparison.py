@@ -17,7 +17,7 @@ from mien.package import runtime
 MAPS, SIDE = 6, 32
 MIRRORED_SIGNS = (-1, 1, 1, 1, 1, 1)
 STEPS = 40  # of a map's value in one unit
-_PIXELS = np.dstack(np.mgrid[:PATCH, :PATCH][::-1]).astype(np.float32)
+_PIXELS = np.dstack(np.meshgrid(*[np.arange(PATCH, dtype=np.float32)] * 2))
 _FIRM = np.s_[4:22, 6:26]  # of a map: the face above the lips
 
 

@@ -26,7 +26,9 @@ from mien.face.tracker import Tracker
 # Patch pixels that the head, or a block of the face, must move. Noise raises the first.
 SHIFT = 0.2
 EXPLAINED = 0.43  # share of a block's change that must be motion; of noise, a fifth is
-NEW_DETAIL = 0.2  # share of a change. Motion moves detail, and a stream that catches up adds it
+# Motion moves detail, and a starved stream that catches up adds it. If that is this share of a
+# change, the head and a block must move so many times as far.
+NEW_DETAIL, REDRAWN_CAUTION = 0.5, (1.5, 4.0)
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 ANOTHER_VIEW = 0.3  # share of the tracker's outliers; a quarter of it is a part of another view
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
@@ -114,15 +116,17 @@ class LifeWatch:
             return Verdict.SPOILT
         flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
         self._last_face, self._flicker = face, max(self._flicker, flicker)
-        is_redrawn = _detail(face) - _detail(self._face) > NEW_DETAIL * _detail(face - self._face)
+        now = _inner(view).astype(np.float32)
+        is_redrawn = _detail(now) - _detail(self._face) > NEW_DETAIL * _detail(now - self._face)
+        to_shift, to_bend = (caution * (own if is_redrawn else 1) for own in REDRAWN_CAUTION)
         shift = probe.step[0, [0, 3]]
-        has_moved = math.hypot(*shift) > SHIFT * caution * (0.2 + 70 * probe.change[0])
+        has_moved = math.hypot(*shift) > SHIFT * to_shift * (0.2 + 70 * probe.change[0])
         is_shaken = has_moved and self._background.has_moved(grey, self._to_frame[:, :2] @ shift)
-        if has_moved and not (is_shaken or is_redrawn):
-            stayed = _means(change) > 2 * _means((_inner(view) - self._face) ** 2)
+        if has_moved and not is_shaken:
+            stayed = _means(change) > 2 * _means((now - self._face) ** 2)
             if stayed.mean() < STAYED:
                 return Verdict.SIGN
-        if not is_redrawn and self._bends(face, view, caution):
+        if self._bends(face, view, to_bend):
             # Whatever passes in front of a picture, its shadow too, must come from beside it.
             motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
             is_calm = self._background.is_calm(grey, motion, is_shaken)
