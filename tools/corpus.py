@@ -109,7 +109,7 @@ def elsewhere(data: Path, collection: str) -> list[Recording]:
 
 
 def talkers(data: Path) -> list[Recording]:
-    """More of that kind, which only the judge of commands learns from."""
+    """More of that kind, which the judge of commands learns from."""
     with (Path(__file__).parent / "training/talkers.csv").open(newline="") as index:
         return [
             Recording(data / row["file"], "talkers", row["person"], "neutral")

@@ -49,7 +49,7 @@ def test_an_expression_must_last_longer_than_a_smile():
 
 
 @pytest.mark.parametrize(
-    ("name", "passing", "held"), [("happiness", 0.4, 0.7), ("surprise", 0.7, 1)]
+    ("name", "passing", "held"), [("happiness", 0.4, 0.7), ("surprise", 1.3, 1.8)]
 )
 def test_in_talk_a_passing_look_is_nothing_and_a_held_one_still_counts(name, passing, held):
     assert play([(passing, name, 0.95)]) and not play([(passing, name, 0.95)], talking=1)

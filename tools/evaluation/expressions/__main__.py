@@ -21,12 +21,13 @@ from tools.markdown import table
 from tools.replays import read
 from tools.runs import run_of
 
+UNLABELLED = "testimony", "vlogs", "talkers"
 NO_EXPRESSION = ("held_poses", "turn_at_start", "eyes_shut", "long_blink", "pucker")
 
 
 def quiet(study: Study) -> str:
     """Smiles are labelled only in `talk`, and nobody smiles in the other sets that count them."""
-    sets = {name: study.scored(name) for name in ("talk", "speech", "testimony", "vlogs")}
+    sets = {name: study.scored(name) for name in ("talk", "speech", *UNLABELLED)}
     moves = [corpus.Recording(study.data / f"moves/{n}.mp4", "", "", "") for n in NO_EXPRESSION]
     sets["moves"] = [(clip, run_of(study.shipped, read(clip.path))) for clip in moves]
     starved = study.recordings("talk")
@@ -41,7 +42,7 @@ def quiet(study: Study) -> str:
     for name, scored in sets.items():
         false = [episode.name for pair in scored for episode in scores.false_episodes(*pair)]
         minutes, smiles = sum(run.seconds for _, run in scored) / 60, false.count("happiness")
-        is_labelled = name not in ("testimony", "vlogs")
+        is_labelled = name not in UNLABELLED
         rows.append([name, f"{minutes:.1f}", smiles if is_labelled else "", len(false) - smiles])
     return table(["", "minutes", "false smiles", "other episodes"], rows)
 

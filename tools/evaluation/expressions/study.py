@@ -54,8 +54,8 @@ class Study:
 
     def recordings(self, condition: str) -> list[Recording]:
         """A set of talk, `genuine`, `posed`, or the posed clips under one of the CONDITIONS."""
-        if condition in ("speech", "talk"):
-            clips = {"speech": corpus.speech, "talk": corpus.talk}[condition](self.data)
+        if condition in ("speech", "talk", "talkers"):
+            clips = getattr(corpus, condition)(self.data)
         elif condition in ("testimony", "vlogs"):
             clips = corpus.elsewhere(self.data, condition)
         else:

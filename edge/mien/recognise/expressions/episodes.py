@@ -16,7 +16,8 @@ from mien.tuning import ExpressionSettings
 # At the default sensitivity:
 BAR = 0.34
 # Seconds of certainty that begin an episode; less certainty takes longer. A smile is told sooner
-# than the others. Speech feigns them all for a moment, so time in talk counts for less.
+# than the others. Speech feigns them all for a moment, so time in talk counts for less,
+# and least for those others.
 SMILE_HOLD, HOLD = 0.14, 0.21
 TALK_MEMORY = 4.0  # seconds; a pause in talk has its faces too
 CLEAR = 0.53  # the likeliest one's share; a wrong name is worse than none
@@ -62,10 +63,10 @@ class Episodes:
         if self._open is not None:
             return self._continue(probabilities[self._open], t)
         excess = ((before + self._expressive) / 2 - self._bar) / (1 - self._bar)
-        gain = min(excess, excess * pace_in(self._talking)) * min(dt, DIP / 2)
-        self._evidence = max(self._evidence + gain, 0)
         likeliest = probabilities.index(max(probabilities[:NEUTRAL]))
-        hold = SMILE_HOLD if likeliest == HAPPINESS else HOLD
+        pace = pace_in(self._talking)
+        hold, pace = (SMILE_HOLD, pace) if likeliest == HAPPINESS else (HOLD, pace**1.4)
+        self._evidence = max(self._evidence + min(excess, excess * pace) * min(dt, DIP / 2), 0)
         is_clear = probabilities[likeliest] > CLEAR * self._expressive
         if self._evidence < hold * self._patience or not (is_clear and steady):
             return []
