@@ -84,7 +84,7 @@ class SmilingSensor:
     def __init__(self):
         self.economy = self.nodding = self._smiling = False
         self.coming = []  # names of events
-        self.times, self.moves, self.tuning = [], (), None
+        self.times, self.moves, self.tuning, self.stare = [], (), None, 0.0
         self.before_update, self.fixed_rest = lambda: None, None
         self._sequence = itertools.count(1)
 
@@ -107,8 +107,6 @@ class SmilingSensor:
 
     def state(self):
         return FaceState(True, "happiness", ("chin",), (), 1) if self._smiling else FaceState()
-
-    stare = 0.0
 
     def misses(self):
         return []
