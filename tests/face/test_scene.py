@@ -6,6 +6,7 @@ import pytest
 
 from mien import FaceSettings, MienError, Sensor, Tuning
 from mien.face.detector import Detector
+from mien.face.encoder import Encoder
 from mien.face.mesh import Mesh
 from mien.face.scene import Scene
 from tests.support.stage import portrait, staged, swaying, wall
@@ -72,6 +73,23 @@ def test_after_a_cut_the_new_face_is_held_within_half_a_second():
     show = Show(30)
     show.play((1, swaying(MAN)), (0.5, swaying(ASTRONAUT, room=wall(1))))
     show.expect(ASTRONAUT)
+
+
+@pytest.mark.parametrize("is_plain", [True, False])
+def test_a_cut_to_a_face_in_the_same_place_leaves_nothing_of_the_last_one(is_plain, monkeypatch):
+    """A cut that is not plain shows only in the encoder's finding the whole face covered."""
+    show, read = Show(30), Encoder.read
+    show.play((1, swaying(MAN)))
+    if not is_plain:
+        covers = iter([[0.95] * 9])
+
+        def read_covered_once(encoder, patch):
+            reading = read(encoder, patch)
+            return reading._replace(coverage=next(covers, reading.coverage))
+
+        monkeypatch.setattr(Encoder, "read", read_covered_once)
+    assert not show.play((1, swaying(("astronaut", *MAN[1:]) if is_plain else MAN)))
+    assert show.sensor.observation().cuts == 1
 
 
 def test_after_a_cut_no_piece_of_a_larger_face_is_held_as_a_covered_one():

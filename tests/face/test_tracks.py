@@ -258,11 +258,14 @@ def test_a_still_face_returns_without_proof_but_a_portrait_behind_it_does_not(wh
     assert track.state is state
 
 
-def test_a_cut_to_another_face_hands_it_over_to_prove_life():
+def test_a_cut_to_another_face_hands_it_over_to_prove_life_and_then_starts_a_take():
     stage, actor, track = reach(State.TRACKING)
     actor.who, actor.sight = 1, Signal.CUT
-    assert track.update(stage.grey, 9.0, False) is actor
+    assert track.update(stage.grey, actor.t + 0.01, False) is actor
     assert track.state is State.LOST
+    stage.enter(200, who=1)
+    stage.play(0.2)
+    assert (stage.faces, track.observation.cuts) == ([1], 1)
 
 
 @pytest.mark.parametrize("is_asleep", [False, True])

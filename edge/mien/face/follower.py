@@ -28,6 +28,7 @@ from mien.face.tracker import Tracker
 FACE = 0.5  # the encoder's or the mesh's score
 # Patch pixels of misplacement that are corrected by degrees, and at once.
 SLIP, DRIFT = 0.8, 3.0
+BARELY = 2.0  # regions; a clear face that shows fewer at the next reading has been cut away
 SETTLING_STEPS = 4  # of the encoder or the mesh, to pull a misplaced patch onto the face
 NEARBY = 0.8  # face widths within which a detection may be this face
 # Seconds.
@@ -86,7 +87,8 @@ class Follower:
             was_clear = self.looks_clear
             self._read()
             # A bare wall can pass for a change of light with the tracker, but not with the encoder.
-            if self.step.schedule.jumped or (was_clear and not self.is_sure):
+            is_gone = was_clear and (not self.is_sure or self.shown < BARELY)
+            if self.step.schedule.jumped or is_gone:
                 self._jumped_at = t
             if not self._hold(grey):
                 return Signal.NO_FACE

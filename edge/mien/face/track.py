@@ -47,6 +47,7 @@ class Track:
     def __init__(self, follower: Follower, watch: LifeWatch | None, t: float) -> None:
         self.state = State.CANDIDATE if watch else State.WAITING
         self.follower, self.is_asleep = follower, False
+        self._was_cut = False  # and so lost, since another face is in its place
         self.observation = replace(follower.observe(0, 0), reading=follower.reading)
         self.born = self.since = self._t = self._checked_at = t
         self.origin = self._stirred_box = self.box
@@ -126,8 +127,9 @@ class Track:
         """Go on as the face that another track has found. If it looks different, after a cut."""
         last, was_here = self.observation, self._snapshots[0].box.resembles(self.box)
         is_same = self._looks_like(found.follower.reading)
-        is_cut = not is_same and (self.follower.has_jumped or not was_here)
-        self.follower = follower = found.follower
+        is_cut = not is_same and (self._was_cut or self.follower.has_jumped or not was_here)
+        follower = self.follower = found.follower
+        self._was_cut = False
         seen = follower.observe(last.face, last.cuts + is_cut)
         self.observation = replace(seen, shift=(0.0, 0.0), reading=follower.reading)
         self.transition(Signal.FOUND)
@@ -146,6 +148,7 @@ class Track:
         is_cut = signal is Signal.CUT
         if is_cut and last.face and self._needs_life and not self._looks_like(follower.reading):
             self.transition(Signal.NO_FACE)
+            self._was_cut = True
             return follower
         self.transition(signal)
         if signal is Signal.NO_FACE:
