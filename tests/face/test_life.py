@@ -124,17 +124,38 @@ def test_a_smile_that_only_the_encoder_can_see_is_a_sign_of_life(smile, monkeypa
     assert (time_to_live(picture_at, 2) < 1.3) == bool(smile)
 
 
-@pytest.mark.parametrize(("gain", "contrast", "cover"), [(1.25, 1, 0), (1, 0.75, 0), (1, 1, 0.5)])
-def test_a_smile_that_comes_with_new_light_focus_or_cover_is_none(gain, contrast, cover):
-    def shown(gain, contrast, cover):
-        change, stripes = ShapeChange(), np.resize([-20, 20], (96, 96))
-        for smile, light, covered in [(0, (1, 1), 0), (1, (gain, contrast), cover)]:
-            patch = np.uint8(light[0] * (100 + light[1] * stripes)).tobytes()
-            for _ in range(5):
-                levels = Levels(0, 0, 0, 0, 0, smile, smile)
-                yield change.is_shown(Reading(levels, None, [covered] * 9, patch=patch))
+@pytest.mark.parametrize(
+    "other", [{"gain": 1.25}, {"contrast": 0.75}, {"grain": 4}, {"cover": 0.5}]
+)
+def test_a_smile_that_comes_with_new_light_focus_detail_or_cover_is_none(other):
+    def reading(smile, gain=1, contrast=1, grain=2, cover=0):
+        stripes = np.resize(np.repeat([-20, 20], grain), (96, 96))
+        patch = np.uint8(gain * (100 + contrast * stripes)).tobytes()
+        return Reading(Levels(0, 0, 0, 0, 0, smile, smile), None, [cover] * 9, patch=patch)
 
-    assert any(shown(1, 1, 0)) and not any(shown(gain, contrast, cover))
+    def is_shown(smiling):
+        return any(map(ShapeChange().is_shown, [reading(0)] * 5 + [smiling] * 5))
+
+    assert is_shown(reading(1)) and not is_shown(reading(1, **other))
+
+
+@pytest.mark.parametrize(
+    ("pixels", "noise", "is_live"), [(0.5, 0, False), (0.5, 1, True), (2, 0, True)]
+)
+def test_a_block_that_is_redrawn_amid_untouched_ones_must_move_further(pixels, noise, is_live):
+    picture, rng = poster(), np.random.default_rng(0)
+    block = np.s_[140:160, 145:175]  # the mouth
+
+    def frame(t):
+        shown, down = picture + rng.normal(0, noise, picture.shape), pixels * min(4 * t, 1)
+        shown[block] += cv2.warpAffine(
+            picture, np.eye(2, 3) + [[0, 0, 0], [0, 0, down]], (320, 240)
+        )[block]
+        shown[block] -= picture[block]
+        return Frame(cv2.convertScaleAbs(shown), t)
+
+    frames = map(frame, np.arange(0, 1, 1 / 15).tolist())
+    assert (liveness.time_to_live(Scene(FaceSettings()), frames) < 1) == is_live
 
 
 @pytest.mark.parametrize("who", ["man", "astronaut"])

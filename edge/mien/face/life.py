@@ -26,9 +26,10 @@ from mien.face.tracker import Tracker
 # Patch pixels that the head, or a block of the face, must move. Noise raises the first.
 SHIFT = 0.2
 EXPLAINED = 0.43  # share of a block's change that must be motion; of noise, a fifth is
-# Motion moves detail, and a starved stream that catches up adds it. If that is this share of a
-# change, the head and a block must move so many times as far.
-NEW_DETAIL, REDRAWN_CAUTION = 0.5, (1.5, 4.0)
+# A starved stream redraws a few blocks at a time, and leaves this share of a face's pixels just as
+# they were. A smaller share will do if most of the change is new detail, which motion only moves.
+UNTOUCHED, UNTOUCHED_WITH_DETAIL = 0.8, 0.6
+REDRAWN_CAUTION = 2.0, 5.0  # the head and a block must then move so many times as far
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 ANOTHER_VIEW = 0.3  # share of the tracker's outliers; a quarter of it is a part of another view
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
@@ -67,10 +68,9 @@ class LifeWatch:
 
         `caution` multiplies the motion that is needed. `reading` is this frame's, if it has one.
         """
-        view, brightness = self._look(grey)
         if reading and self._shape_change.is_shown(reading):
             return Signal.LIFE
-        verdict = self._judge(grey, view, brightness, caution)
+        verdict = self._judge(grey, caution)
         # A view that a move of a whole pixel has spoilt takes no sign away.
         is_outrun = verdict is Verdict.SPOILT and math.hypot(*self._probe.step[0, [0, 3]]) > 1
         if verdict is Verdict.SIGN:
@@ -97,14 +97,14 @@ class LifeWatch:
     def _look(self, grey: np.ndarray) -> tuple[np.ndarray, float]:
         """The view without its light, 0 where it is clipped, and its brightness."""
         view = cut(grey, self._to_frame, geometry.PATCH + 2 * MARGIN)
+        self._pixels = _inner(view)
         even = cv2.divide(cv2.GaussianBlur(view, (3, 3), 0), cv2.blur(view, (13, 13)), scale=128)
         unclipped = cv2.inRange(view, np.array(3), np.array(250))
         return cv2.bitwise_and(even, unclipped), cv2.mean(view)[0] + 1
 
-    def _judge(
-        self, grey: np.ndarray, view: np.ndarray, brightness: float, caution: float
-    ) -> Verdict:
-        probe = self._probe
+    def _judge(self, grey: np.ndarray, caution: float) -> Verdict:
+        probe, pixels = self._probe, self._pixels
+        view, brightness = self._look(grey)
         probe.place(self._view, _HOME, restart=True)
         probe.track(view, 1)
         face = probe.patch[_INNER].astype(np.float32)  # with the head's motion undone
@@ -117,7 +117,9 @@ class LifeWatch:
         flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
         self._last_face, self._flicker = face, max(self._flicker, flicker)
         now = _inner(view).astype(np.float32)
-        is_redrawn = _detail(now) - _detail(self._face) > NEW_DETAIL * _detail(now - self._face)
+        adds_detail = _detail(now) - _detail(self._face) > _detail(now - self._face) / 2
+        untouched = np.mean(self._pixels == pixels)
+        is_redrawn = untouched > (UNTOUCHED_WITH_DETAIL if adds_detail else UNTOUCHED)
         to_shift, to_bend = (caution * (own if is_redrawn else 1) for own in REDRAWN_CAUTION)
         shift = probe.step[0, [0, 3]]
         has_moved = math.hypot(*shift) > SHIFT * to_shift * (0.2 + 70 * probe.change[0])
