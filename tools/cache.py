@@ -35,10 +35,9 @@ def sources(module: str) -> set[Path]:
 
 
 def digest(files: Iterable[Path]) -> str:
-    total = hashlib.sha256()
-    for file in sorted(files):
-        total.update(file.name.encode() + hashlib.sha256(file.read_bytes()).digest())
-    return total.hexdigest()
+    """Of their names and contents, wherever they lie."""
+    each = (file.name.encode() + hashlib.sha256(file.read_bytes()).digest() for file in files)
+    return hashlib.sha256(b"".join(sorted(each))).hexdigest()
 
 
 def made(root: Path, name: str, make: Callable[[Path], None], module: str, *inputs: object) -> Path:

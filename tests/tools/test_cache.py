@@ -13,6 +13,16 @@ def test_a_result_is_reused_only_for_the_same_inputs(tmp_path):
     assert len(calls) == 2
 
 
+def test_a_key_does_not_depend_on_where_the_files_lie(tmp_path):
+    def digest(*places):
+        for place in places:
+            (tmp_path / place).parent.mkdir()
+            (tmp_path / place).write_text(place[-1])
+        return cache.digest(tmp_path / place for place in places)
+
+    assert digest("a/x", "b/y") == digest("d/x", "c/y") != digest("e/x", "f/z")
+
+
 def test_a_run_that_stops_leaves_no_result(tmp_path):
     with pytest.raises(ZeroDivisionError):
         cache.made(tmp_path, "crops", lambda folder: 1 / 0, "tools.corpus")
