@@ -168,9 +168,20 @@ def test_one_lid_that_falls_alone_is_no_blink(fps):
     assert made({"left_eye_closure": 0.9}, 0.07, fps, wink_hold=1) == []
 
 
-def test_lids_that_are_read_to_fall_only_a_little_blink_if_they_move_fast(fps):
-    slight = dict.fromkeys(SHUT, 0.31)
-    assert [made(slight, 0.07, fps, lids_move=speed) for speed in (1, 8)] == [[], ["blink"]]
+def test_lids_that_fall_only_a_little_blink_at_a_lower_threshold(fps):
+    slight, gentle = dict.fromkeys(SHUT, 0.28), {"blink": SwitchSettings(threshold=0.3)}
+    assert [made(slight, 0.07, fps, switches=own) for own in ({}, gentle)] == [[], ["blink"]]
+
+
+def test_a_blink_counts_though_one_lid_stays_half_down(fps):
+    def levels(t):
+        left, right = np.interp(t, [2, 2.07, 2.14, 2.2], [0.15, 0.7, 0.7, 0.15]), 0.15
+        right = max(left, 0.5 if t > 2.07 else right)
+        return AT_REST._replace(left_eye_closure=left, right_eye_closure=right)
+
+    moving = np.full((10, 9), 0.1)
+    frames = [observe(t, levels=levels(t), motion=moving) for t in np.arange(0, 4, 1 / fps)]
+    assert [finding.event_type for _, finding in timed_findings(frames)] == ["blink"]
 
 
 def test_brows_that_stay_up_for_a_minute_are_at_rest(fps):
@@ -194,3 +205,16 @@ def test_a_lower_threshold_asks_less_of_the_judge(fps):
     assert made(RAISED, 1, fps, judge=judge) == []
     gentle = {"brow_raise": SwitchSettings(threshold=0.3)}
     assert made(RAISED, 1, fps, judge=judge, switches=gentle) == ["brow_raise"]
+
+
+def test_a_wink_that_begins_with_both_lids_down_is_no_blink_however_long_its_hold(fps):
+    def levels(t):
+        left, right = (np.interp(t, [2, 2.07, up, up + 0.07], [0, 1, 1, 0]) for up in (2.8, 2.14))
+        return AT_REST._replace(
+            left_eye_closure=0.15 + 0.8 * left, right_eye_closure=0.15 + 0.8 * right
+        )
+
+    moving = np.full((10, 9), 0.1)
+    frames = [observe(t, levels=levels(t), motion=moving) for t in np.arange(0, 4, 1 / fps)]
+    found = timed_findings(frames, Credulous(), actions=ActionSettings(wink_hold=0.4))
+    assert [finding.event_type for _, finding in found] == ["wink_left"]

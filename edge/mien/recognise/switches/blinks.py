@@ -16,17 +16,14 @@ from mien.face.geometry import LEFT_EYE, RIGHT_EYE
 from mien.face.levels import Levels
 from mien.face.observation import MOTION_PARAMETERS, Observation
 from mien.recognise.switches.board import Switchboard
-from mien.recognise.switches.switch import USUAL, confidence
+from mien.recognise.switches.switch import USUAL, State, confidence
 
 CLOSING_TIME = 0.35  # seconds in which a blink's lids fall, from the reading before
-LONGEST_BLINK = 0.6  # seconds
-LEAST_FALL = 0.12  # of closure, to be worth following
-# A blink's fall in closure and its motion, in face widths a second, each make it surer.
-SURE_FALL = 0.2
-SURE_SPEED = 0.5
-LEAST_SPEED = 0.008
-REOPENED = 0.5  # share of the fall that is undone when a blink is over
-LEAST_SYMMETRY = 0.25  # the lesser lid's fall over the greater's; a wink has less
+LONGEST_BLINK = 0.8  # seconds from then until they are up again
+FALL = 0.17  # of closure, at the usual threshold
+LEAST_SPEED = 0.003  # face widths a second
+REOPENED = 0.4  # share of the fall that is undone when a blink is over
+LEAST_SYMMETRY = 0.15  # the lesser lid's fall over the greater's; a wink has less
 
 
 class Lids(NamedTuple):
@@ -50,14 +47,7 @@ class Closing:
         return self.peak.closure - self.start.closure
 
     def is_over(self, now: Lids) -> bool:
-        """Each lid must come up. A wink may begin with both down."""
-        return (
-            all(
-                lid <= peak - REOPENED * (peak - start) or peak - start < LEAST_FALL
-                for lid, peak, start in zip(now[2:4], self.peak[2:4], self.start[2:4], strict=True)
-            )
-            and now.closure <= self.peak.closure - REOPENED * self.fall
-        )
+        return now.closure <= self.peak.closure - REOPENED * self.fall
 
     def strength(self) -> float:
         """1 or more for a blink."""
@@ -66,7 +56,7 @@ class Closing:
         )
         if lesser < LEAST_SYMMETRY * greater or self.speed < LEAST_SPEED:
             return 0.0
-        return self.fall / SURE_FALL + self.speed / SURE_SPEED
+        return self.fall / FALL
 
 
 class Blinks:
@@ -92,17 +82,21 @@ class Blinks:
         left, right = levels[one], levels[other]
         self._follow(Lids(observation.t, (left + right) / 2, left, right, abs(speed) / 2))
 
+    def _may_wink(self) -> bool:
+        """A wink may begin with both lids down."""
+        return any(other.state is State.COUNTING for other in self._others[1:])
+
     def _interrupt(self) -> None:
         self._recent.clear()
         self._closing = None
 
     def _follow(self, lids: Lids) -> None:
         closing = self._closing
-        if closing is None or lids.t - closing.start.t > CLOSING_TIME + LONGEST_BLINK:
+        if closing is None or lids.t - closing.start.t > LONGEST_BLINK:
             self._closing = self._closing_by(lids)
         elif lids.closure >= closing.peak.closure:
             closing.peak, closing.speed = lids, max(closing.speed, lids.speed)
-        elif closing.is_over(lids):
+        elif closing.is_over(lids) and not self._may_wink():
             self._interrupt()
             self._recent.append(lids)
             if any(other.closed_at > closing.start.t for other in self._others):
@@ -119,7 +113,8 @@ class Blinks:
         while lids.t - recent[0].t > CLOSING_TIME:
             recent.popleft()
         start = min(recent, key=lambda earlier: earlier.closure)
-        if lids.closure - start.closure < LEAST_FALL:
+        least = FALL * min(self._switches["blink"].threshold / USUAL, 1)
+        if lids.closure - start.closure < least:
             return None
-        t = max(own.t for own in recent if own.closure < start.closure + LEAST_FALL / 2)
+        t = max(own.t for own in recent if own.closure < start.closure + least / 2)
         return Closing(start._replace(t=t), lids, max(earlier.speed for earlier in recent))
