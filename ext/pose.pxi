@@ -80,6 +80,17 @@ def pose_of(rotation):
     return Pose(a.yaw, a.pitch, a.roll)
 
 
+def relative(pose, rest):
+    """`pose` as a camera would see it that stood straight in front of the face at `rest`."""
+    cdef Rotation to_rest = rotation_of(Angles(rest[0], rest[1], rest[2])), undo
+    cdef int i, j
+    for i in range(3):
+        for j in range(3):
+            undo.m[i][j] = to_rest.m[j][i]
+    cdef Angles a = angles_of(product(undo, rotation_of(Angles(pose[0], pose[1], pose[2]))))
+    return a.yaw, a.pitch, a.roll
+
+
 def rotation_rows(double yaw, double pitch, double roll):
     cdef Rotation r = rotation_of(Angles(yaw, pitch, roll))
     return [[r.m[i][j] for j in range(3)] for i in range(3)]

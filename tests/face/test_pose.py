@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from mien.face import geometry
-from mien.face._step import PoseFilter, Step
+from mien.face._step import PoseFilter, Step, relative
 from mien.face.observation import Pose
-from mien.face.rotation import relative, to_pose, to_rotation
+from mien.face.rotation import to_pose, to_rotation
 from mien.face.tracker import Tracker
 from tests.support.stage import networks, performance
 from tools.render.moves import along, glide
@@ -19,7 +19,8 @@ def test_rotations_and_poses_agree():
     for angles in np.random.default_rng(0).uniform(-80, 80, (50, 3)):
         pose = Pose(*angles)
         assert to_pose(to_rotation(pose)) == pytest.approx(pose)
-        assert relative(pose, pose) == pytest.approx((0, 0, 0), abs=1e-9)
+        rest = Pose(20, -15, 5)
+        assert relative(to_pose(to_rotation(rest) @ to_rotation(pose)), rest) == pytest.approx(pose)
 
 
 def test_the_signs_are_the_persons_own():

@@ -46,8 +46,8 @@ class Mesh:
         points[:, :2] = geometry.transform(to_frame, points[:, :2] - 0.5)
         points[:, 2] *= step
         head, score = geometry.fit_head(points), probability(float(logit[0]))
-        squeezed = None
+        fitted, squeezed = head.placement(), None
         if geometry.narrowness(points, head) < NARROW:
-            linear = head.placement()[:, :2] * SQUEEZE
+            linear = fitted[:, :2] * SQUEEZE
             squeezed = np.column_stack([linear, head.centre - linear @ geometry.CENTRE])
-        return MeshFit(points, score, head.placement(), to_pose(head.rotation), squeezed)
+        return MeshFit(points, score, fitted, to_pose(head.rotation), squeezed)

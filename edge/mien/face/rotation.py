@@ -15,8 +15,3 @@ def to_rotation(pose: Pose) -> np.ndarray:
 
 def to_pose(rotation: np.ndarray) -> Pose:
     return _step.pose_of(rotation)
-
-
-def relative(pose: Pose, rest: Pose) -> Pose:
-    """`pose` as a camera would see it that stood straight in front of the face at `rest`."""
-    return to_pose(to_rotation(rest).T @ to_rotation(pose))

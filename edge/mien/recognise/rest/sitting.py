@@ -10,8 +10,8 @@ from operator import truediv
 from typing import NamedTuple
 
 from mien.face import geometry
-from mien.face.observation import Observation, Pose
-from mien.face.rotation import relative
+from mien.face._step import relative
+from mien.face.observation import Observation
 from mien.recognise.rest.baseline import MEMORY
 
 Posture = tuple[float, ...]  # yaw, pitch and roll, and the logarithm of the face's width
@@ -52,7 +52,7 @@ def posture_of(observation: Observation) -> Posture:
 
 def offsets(posture: Posture, rest: Posture) -> list[float]:
     """How far each quantity is from rest, in reaches, as if the camera stood straight in front."""
-    turn = relative(Pose(*posture[:NEARNESS]), Pose(*rest[:NEARNESS]))
+    turn = relative(posture, rest)
     return list(map(truediv, (*turn, posture[NEARNESS] - rest[NEARNESS]), REACHES))
 
 

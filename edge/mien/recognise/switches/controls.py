@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from mien.events import POSTURES, Finding
+from mien.face._step import relative
 from mien.face.observation import Observation, Pose
-from mien.face.rotation import relative
-from mien.recognise.rest.sitting import NEARNESS, Sitting
+from mien.recognise.rest.sitting import Sitting
 from mien.recognise.switches.actions import ActionRecogniser
 from mien.recognise.switches.board import Switchboard
 from mien.recognise.switches.changes import Move, Yardstick
@@ -64,12 +64,12 @@ class Controls:
             self._cuts, findings = observation.cuts, self.switches.release()
             self._head.restart(observation)
             self._start_afresh()
-        self._head.update(observation, self._history, self.talking.level)
+        self._head.update(observation, self.history, self.talking.level)
         self.has_blinked = False
         if reading:
             self.talking.update(observation, reading)
             self._actions = self._actions or ActionRecogniser(self.switches, t, reading)
-            self._actions.update(observation, reading, self._history)
+            self._actions.update(observation, reading, self.history)
             self.has_blinked = self._actions.blinks.last_at == t
             if self._moves:
                 self._moves.update(observation, reading, pace_in(self.talking.level))
@@ -87,7 +87,7 @@ class Controls:
         levels["talking"] = to_share(self.talking.level) if is_seen else None
         if not observation.knows_pose:
             return {**dict.fromkeys(Pose._fields), **levels}
-        yaw, pitch, roll = relative(observation.pose, Pose(*self.sitting.rest.posture[:NEARNESS]))
+        yaw, pitch, roll = relative(observation.pose, self.sitting.rest.posture)
         return {
             "yaw": round(yaw * 100) / 100,
             "pitch": round(pitch * 100) / 100,
@@ -96,7 +96,7 @@ class Controls:
         }
 
     def _start_afresh(self) -> None:
-        self.talking, self._history, self.has_blinked = Talking(), History(), False
+        self.talking, self.history, self.has_blinked = Talking(), History(), False
         self._actions = None
         if self._moves:
             self._moves.restart()
@@ -107,6 +107,6 @@ class Controls:
         )
 
     def _doubt(self, name: str, t: float, ease: float) -> str:
-        if self._judge.is_meant(name, self._history, t, ease):
+        if self._judge.is_meant(name, self.history, t, ease):
             return ""
         return "in talk" if self.talking.level > 0 else "not crisp"

@@ -94,6 +94,10 @@ class History:
         self.face.add(t, face)
         self._lead.add(t, (face.left_lid - face.right_lid,))
 
+    @property
+    def unrest(self) -> list[float]:
+        return [trace.usual_speed for trace in (self.face, self.head, self._lead)]
+
     def window(self, t: float) -> np.ndarray:
         """(CHANNELS, AGES)."""
         face, head = (
@@ -101,9 +105,7 @@ class History:
             self.head.sampled(t, len(Head._fields)),
         )
         head[:-2] -= head[:-2].mean(axis=1, keepdims=True)
-        speeds = [trace.usual_speed for trace in (self.face, self.head, self._lead)]
-        usual = np.outer(speeds, np.ones(len(AGES)))
-        return np.vstack([face, head, usual], dtype=np.float32)
+        return np.vstack([face, head, np.outer(self.unrest, np.ones(len(AGES)))], dtype=np.float32)
 
 
 class Judge:
