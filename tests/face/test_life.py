@@ -147,11 +147,9 @@ def test_a_block_that_is_redrawn_amid_untouched_ones_must_move_further(pixels, n
     block = np.s_[140:160, 145:175]  # the mouth
 
     def frame(t):
-        shown, down = picture + rng.normal(0, noise, picture.shape), pixels * min(4 * t, 1)
-        shown[block] += cv2.warpAffine(
-            picture, np.eye(2, 3) + [[0, 0, 0], [0, 0, down]], (320, 240)
-        )[block]
-        shown[block] -= picture[block]
+        shown, move = picture.astype(float), np.array([[1, 0, 0], [0, 1, pixels * min(4 * t, 1)]])
+        shown[block] = cv2.warpAffine(picture, move, (320, 240))[block]
+        shown += rng.normal(0, noise, picture.shape)
         return Frame(cv2.convertScaleAbs(shown), t)
 
     frames = map(frame, np.arange(0, 1, 1 / 15).tolist())

@@ -7,72 +7,88 @@ from __future__ import annotations
 
 import argparse
 import logging
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from mien.face.encoder import Encoder
-from mien.face.scene import Scene
-from mien.face.settings import FaceSettings
+from mien.events import CLASSES
 from mien.package import runtime
+from mien.recognise.switches.judge import JUDGED
 from tools import cache, cores, corpus
-from tools.training import change_fit, encoder_fit, judge_fit, material, save, stages, traces
+from tools.training import (
+    encoder_fit,
+    first_stage,
+    judge_fit,
+    material,
+    questions,
+    save,
+    second_stage,
+)
 from tools.training.material import SEED
 
 MODELS = [*range(corpus.FOLDS), None]  # the fold that each leaves out
+RESULT = "result.pt"
+# These two were chosen on the five folds. They go in last, so a change trains nothing again.
+# Added to the second look's log prior, so that fear and sadness get their due and talk stays quiet.
+FAVOUR = {"fear": 0.7, "sadness": 0.45, "surprise": 0.2, "neutral": 0.7}
+# Log odds that are taken off the judge's answers, which learned from as many commands as others.
+CAUTION = dict(zip(JUDGED, (0.45, 1.55, 1.55, 1.8, -1.5, 1.6, 2.1), strict=True))
 
 
-def ask(data: Path, firsts: list[Path], folder: Path) -> None:
-    """The judge's examples. Each person's levels come from an encoder that never saw them."""
-    scenes = [Scene(FaceSettings(), Encoder(own / runtime.ENCODER)) for own in firsts]
-    recordings = corpus.elsewhere(data, "testimony") + corpus.talkers(data) + corpus.films(data)
-    takes = cores.each(lambda recording: traces.takes(recording, scenes), recordings)
-    found = [(own, trace) for own, each in zip(recordings, takes, strict=True) for trace in each]
-    torch.save(tuple(judge_fit.gather(data, found, SEED)), folder / "questions.pt")
+def _opened(own: Any) -> Any:
+    """A step's result in place of its folder."""
+    if isinstance(own, Path) and (own / RESULT).exists():
+        return torch.load(own / RESULT, weights_only=False, mmap=True)
+    return own
 
 
-def judge(asked: Path, fold: int | None, folder: Path) -> None:
-    questions = judge_fit.Questions(*torch.load(asked / "questions.pt"))
-    save.save_judge(judge_fit.fit(questions, fold, SEED), folder)
+def _kept(
+    root: Path, name: str, step: Callable[..., object], *inputs: object, key: str = ""
+) -> Path:
+    """The folder in which a step's result is kept. `key` stands for whatever else it reads."""
+
+    def make(folder: Path) -> None:
+        torch.save(step(*map(_opened, inputs), seed=SEED), folder / RESULT)
+
+    return cache.made(root, name, make, step.__module__, key, SEED, *inputs)
 
 
-def assemble(parts: list[Path], folder: Path, variant: str = "") -> None:
+def write(parts: list[Path], folder: Path, is_control: bool = False) -> None:
+    student, first, (net, second), judge = map(_opened, parts)
+    second[is_control][1].log_prior.data += torch.tensor([FAVOUR.get(c, 0.0) for c in CLASSES])
+    judge.caution = torch.tensor([*CAUTION.values()])
     with save.whole_model(folder) as draft:
-        for source in (*parts, *(part / variant for part in parts)):
-            for file in source.glob("*.*"):
-                shutil.copy(file, draft)
+        save.save_encoder(student, draft)
+        save.save_classifier(*first[is_control], draft, "")
+        save.save_change_encoder(net, draft)
+        save.save_classifier(*second[is_control], draft, runtime.SECOND)
+        save.save_judge(judge, draft)
 
 
 def train(data: Path, task: Path, root: Path, out: Path) -> None:
-    def made(name: str, make: Callable[..., None], module: str, *inputs: object) -> Path:
-        """With the stages' recipe among the inputs."""
-        recipe = cache.digest([Path(stages.__file__)])
-        return cache.made(root, name, partial(make, *inputs), module, recipe, *inputs)
-
+    kept = partial(_kept, root)
     stills, films, steady = material.banks(data, task, root)
-    start = made("start", stages.pretrain, encoder_fit.__name__, stills)
-    compared = made("changes", stages.compare, change_fit.__name__, steady)
+    start = kept("start", encoder_fit.pretrain, stills)
 
-    def first(fold: int | None) -> Path:
-        tuned = made(f"tuned{fold}", stages.tune, encoder_fit.__name__, stills, films, start, fold)
-        return made(f"first{fold}", stages.first, stages.__name__, stills, films, tuned, fold)
+    def first(fold: int | None) -> list[Path]:
+        tuned = kept(f"tuned{fold}", encoder_fit.tune, start, stills, films, fold)
+        return [tuned, kept(f"first{fold}", first_stage.fit, tuned, stills, films, fold)]
 
     firsts = cores.each(first, MODELS)
+    changes = kept("changes", second_stage.Changes.of, steady)
     seconds = cores.each(
-        lambda fold: made(f"second{fold}", stages.second, stages.__name__, compared, fold), MODELS
+        lambda fold: kept(f"second{fold}", second_stage.fit, changes, fold), MODELS
     )
-    keys = [own.name for own in firsts], material.digest_of(data, "testimony", "talkers", "moves")
-    asked = cache.made(
-        root, "questions", partial(ask, data, firsts), "tools.training.__main__", *keys
-    )
-    judges = cores.each(lambda f: made(f"judge{f}", judge, judge_fit.__name__, asked, f), MODELS)
-    for fold, *parts in zip(MODELS, firsts, seconds, judges, strict=True):
-        assemble(parts, out if fold is None else root / f"folds/fold{fold}")
+    footage = material.digest_of(data, "testimony", "talkers", "moves")
+    asked = kept("questions", questions.ask, data, *(own[0] for own in firsts[:-1]), key=footage)
+    judges = cores.each(lambda fold: kept(f"judge{fold}", judge_fit.fit, asked, fold), MODELS)
+    for fold, pair, *rest in zip(MODELS, firsts, seconds, judges, strict=True):
+        write(pair + rest, out if fold is None else root / f"folds/fold{fold}")
         if fold is not None:
-            assemble(parts, root / f"{corpus.WITHOUT_MESSAGES}/fold{fold}", corpus.WITHOUT_MESSAGES)
+            write(pair + rest, root / f"{corpus.WITHOUT_MESSAGES}/fold{fold}", is_control=True)
 
 
 def main() -> None:

@@ -67,7 +67,7 @@ class Studio:
         self, data: Path, found: np.ndarray, seed: int, fine: float, unrest: float = 1.0
     ) -> None:
         """`fine` is the share of good cameras, and brings more of what needs their detail.
-        `unrest` scales the chances that pose, light, placement and cover change within a group."""
+        `unrest` scales the chances that pose, light and placement change within a group."""
         rng, self.fine, self._unrest = np.random.default_rng(seed), fine, unrest
         portraits = corpus.portraits(data)[::2]
         self._photos = [part for portrait in portraits for part in _faceless_parts(portrait.path)]
@@ -116,7 +116,7 @@ class Studio:
     def _hide(
         self, rng: Generator, scene: np.ndarray, slot: int, is_still: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        roll = rng.random() / (0.05 if slot == 0 else 0.35 if is_still else 0.42) / self._unrest
+        roll = rng.random() / (0.05 if slot == 0 else 0.35 if is_still else 0.42)
         if roll > 1:
             return scene, np.zeros(len(REGIONS))
         if roll < (0.1 if is_still else 0.04):

@@ -21,7 +21,7 @@ from tools.training.encoder_net import FEATURES, PerRegion
 from tools.training.muon import Muon
 from tools.training.pairs import Targets, decision_loss
 
-BATCH = 512
+PROJECTION_STEPS, BELIEF_STEPS, BATCH = 2000, 1500, 512
 MOST_COMPONENTS = 3
 WEIGHT_DECAY = 0.02
 LIKELIHOOD_WEIGHT = 0.01  # keeps the potentials a model of the states, for inferring hidden ones
@@ -32,6 +32,8 @@ NOISE = torch.tensor(
     [0.6] * FEATURES + [0.5] * FEATURES + [0.25] * len(MOTION_PARAMETERS) + [0.2] * VIEW
 )
 OTHER_FACE, OTHER_SIZE = 0.5, 0.3
+
+Fitted = tuple[Projection, BeliefNet]
 
 
 class Examples(NamedTuple):
@@ -87,7 +89,7 @@ def descend(
             optimiser.zero_grad()
 
 
-def fit_projection(examples: Examples, steps: int) -> Projection:
+def _fit_projection(examples: Examples) -> Projection:
     """States that tell the classes apart, each region on its own and all together."""
     projection, votes = Projection(examples.scale()), PerRegion(STATE, len(CLASSES))
 
@@ -98,7 +100,7 @@ def fit_projection(examples: Examples, steps: int) -> Projection:
         alone = (decision_loss(own, wanted) * visible).mean()
         return decision_loss(together, wanted).mean() + 0.2 * alone + 0.01 * states.square().mean()
 
-    descend(projection, votes, loss, steps, (2e-2, 5e-3))
+    descend(projection, votes, loss, PROJECTION_STEPS, (2e-2, 5e-3))
     return projection
 
 
@@ -120,10 +122,13 @@ def tuning_loss(logits: Tensor, wanted: Targets) -> Tensor:
     return (decision_loss(logits, wanted) - LIKELIHOOD_WEIGHT * likelihood).mean()
 
 
-def fit(
-    examples: Examples, start: Projection, steps: int, most: int
-) -> tuple[Projection, BeliefNet]:
-    """With at `most` one component on an edge, its messages say nothing."""
+def fit(examples: Examples, with_control: bool) -> list[Fitted]:
+    """The control comes second. It has one component on an edge, so its messages say nothing."""
+    start, sizes = _fit_projection(examples), (MOST_COMPONENTS, 1)
+    return [_fit_belief(examples, start, most) for most in sizes[: 1 + with_control]]
+
+
+def _fit_belief(examples: Examples, start: Projection, most: int) -> Fitted:
     projection = copy.deepcopy(start)
     belief = _fit_by_likelihood(examples, projection, most)
     # Mixtures fitted edge by edge count a node once for each of its edges, and neighbouring
@@ -134,5 +139,5 @@ def fit(
         states, visible, wanted = examples.batch(projection)
         return tuning_loss(belief(states, visible), wanted)
 
-    descend(projection, belief, loss, steps, (6e-3, 2e-2))
+    descend(projection, belief, loss, BELIEF_STEPS, (6e-3, 2e-2))
     return projection, belief

@@ -61,16 +61,26 @@ def silence(rng: Generator, trace: np.ndarray, kept: np.ndarray | float = 0.0) -
     _scale(trace["levels"], SMILES, np.maximum(kept, rng.random()))
 
 
+def steady(trace: np.ndarray, kept: np.ndarray) -> None:
+    """The same for the head."""
+    path = trace["path"]
+    path[1:] = path[0] + np.cumsum(np.diff(path, axis=0) * kept[1:, None], axis=0)
+
+
+def turn_aside(rng: Generator, trace: np.ndarray) -> None:
+    yaw = trace["path"][:, YAW]
+    yaw += rng.uniform(20, 45) * rng.choice([-1, 1]) - np.median(yaw)
+
+
 def calm(rng: Generator, trace: np.ndarray, kept: np.ndarray) -> None:
     """As someone keeps who is about to give a command. Blinks go on."""
     silence(rng, trace, kept)
-    levels, path = trace["levels"], trace["path"]
+    levels = trace["levels"]
     _scale(levels, BROWS, np.maximum(kept, rng.uniform(0.1, 0.9)))
     lids = np.pad(levels[:, LIDS], ((7, 7), (0, 0)), "edge")
     slow = np.median(np.lib.stride_tricks.sliding_window_view(lids, 15, axis=0), axis=-1)
     levels[:, LIDS] -= (slow - np.median(slow, axis=0)) * (1 - kept[:, None]) * rng.uniform(0.6, 1)
-    steps = np.diff(path, axis=0) * np.maximum(kept[1:, None], min(rng.uniform(0, 1.15) ** 2, 1))
-    path[1:] = path[0] + np.cumsum(steps, axis=0)
+    steady(trace, np.maximum(kept, min(rng.uniform(0, 1.15) ** 2, 1)))
     trace["hidden"] &= kept[:, None] > 0.5
     trace["coverage"] *= np.maximum(kept[:, None], rng.random() ** 2)
 
@@ -108,7 +118,7 @@ def film(rng: Generator, trace: np.ndarray) -> None:
     trace["is_read"][1:] |= abs(np.diff(levels[:, LIDS], axis=0)).max(axis=1) > 0.12
     steps = np.diff(levels[:, :5] / NOISE[:5], axis=0, prepend=levels[:1, :5] / NOISE[:5])
     trace["is_read"][::3] |= abs(steps[::3]).max(axis=1) > 0.5
-    levels += rng.normal(size=levels.shape) * NOISE * rng.random()
+    levels += rng.random() * NOISE * rng.normal(size=levels.shape)
     levels[:, LIDS] = np.minimum(levels[:, LIDS], 1.03)
     if rng.random() < 0.12:
         ring = np.sin(2 * np.pi * rng.uniform(1.5, 6) * t) * rng.uniform(0.01, 0.09)
@@ -120,6 +130,10 @@ def _turn(rng: Generator, trace: np.ndarray, angles: np.ndarray) -> None:
     neck, levels = np.array([0, rng.uniform(0.1, 0.5), rng.uniform(0.3, 0.9)]), trace["levels"]
     moving = np.flatnonzero(angles.any(axis=1))
     shifts = [(neck - to_rotation(Pose(*pose)) @ neck)[:2] for pose in angles[moving].tolist()]
+    # From the side, part of a nod is read as a roll.
+    slant = np.sin(np.radians(trace["path"][:, YAW])) * rng.random()
+    trace["path"][:, PITCH] -= abs(slant) * angles[:, PITCH]
+    trace["path"][:, ROLL] -= 0.8 * slant * angles[:, PITCH]
     trace["path"][:, :3] += angles * rng.uniform(0.7, 1.1)
     trace["path"][moving, 3:5] += np.reshape(shifts, (-1, 2))
     levels[:, BROWS] += angles[:, [PITCH]] * rng.normal(0, 0.001)
@@ -129,7 +143,7 @@ def _turn(rng: Generator, trace: np.ndarray, angles: np.ndarray) -> None:
     # A face that turns aside is misread by degrees, and most near profile.
     aside = np.column_stack([angles[:, YAW], abs(angles[:, YAW])]) * rng.random()
     levels[:, :7] += aside @ rng.normal(size=(2, 7)) * SIDEWAYS_ERRORS[:7]
-    trace["path"][:, [PITCH, ROLL]] += aside @ rng.normal(0, 0.22, (2, 2))
+    trace["path"][:, [PITCH, ROLL]] += aside @ rng.normal(0, 0.22 + abs(slant).mean(), (2, 2))
 
 
 def _pulse(t: np.ndarray, start: float, rise: float, seconds: float, fall: float) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ from tools.training.encoder_net import (
 from tools.training.muon import Muon
 
 log = logging.getLogger(__name__)
+PHOTOGRAPH_STEPS, CLIP_STEPS = 30_000, 4500
 BATCH = 96  # photographs a step
 FILMS_A_STEP, STILLS_A_STEP = 17, 8  # groups
 # A filmed face is made over into someone else's, so its labels hold as changes more than as levels.
@@ -137,7 +139,11 @@ def descend(
     student.eval()
 
 
-def learn_photographs(student: Student, stills: Bank, steps: int, seed: int) -> None:
+def pretrain(photographed: Path, seed: int) -> Student:
+    """It has seen nobody from the clips, so every fold can start from it."""
+    torch.manual_seed(seed)
+    stills = Bank.load(photographed)
+    student = Student(stills.samples[:10_000])
     rng, samples = np.random.default_rng(seed), stills.samples.ravel()
     patches = stills.patches.reshape(len(samples), *stills.patches.shape[2:])
 
@@ -147,16 +153,19 @@ def learn_photographs(student: Student, stills: Bank, steps: int, seed: int) -> 
             student.net(torch.from_numpy(patches[rows])), samples[rows], False
         )
 
-    descend(student.train(), losses, steps, RATE)
+    descend(student.train(), losses, PHOTOGRAPH_STEPS, RATE)
+    return student
 
 
-def learn_clips(
-    student: Student, stills: Bank, films: Bank, groups: np.ndarray, steps: int, seed: int
-) -> None:
-    """From the `groups` of the films, with photographs so that it does not forget them."""
+def tune(
+    student: Student, photographed: Path, filmed: Path, fold: int | None, seed: int
+) -> Student:
+    """On the films of the other folds, with photographs so that it does not forget them."""
     torch.manual_seed(seed)
+    stills, films = Bank.load(photographed), Bank.load(filmed)
+    groups = np.flatnonzero(films.samples["fold"][:, 0] != fold)
     rng, evening = np.random.default_rng(seed), pairs.class_weights(films.samples[groups])
-    order = iter(np.resize(rng.permutation(groups), (steps, FILMS_A_STEP)))
+    order = iter(np.resize(rng.permutation(groups), (CLIP_STEPS, FILMS_A_STEP)))
 
     def losses() -> dict[str, Tensor]:
         rows = (films, next(order)), (stills, rng.integers(len(stills.samples), size=STILLS_A_STEP))
@@ -168,7 +177,8 @@ def learn_clips(
 
     # The first layers find edges, which are the same in clips, and cost a third of the time.
     student.train().net.trunk[:2].eval().requires_grad_(False)
-    descend(student, losses, steps, TUNING_RATE)
+    descend(student, losses, CLIP_STEPS, TUNING_RATE)
+    return student
 
 
 @torch.no_grad()

@@ -22,6 +22,7 @@ from tools.training.traces import observations_of
 LONGEST = 25.0  # seconds of a trace that one rehearsal uses
 # Times as large and long that a command is made while the talk goes on, and on a restless face.
 IN_TALK, IN_UNREST = 1.6, 1.45
+SWING_IN_TALK = 0.9, 1.7  # a nod or shake need not be, if the head is otherwise quiet
 # Seconds for which brows or a mouth must be held in each setting before they need be believed.
 PATIENCE = {"alone": 0.0, "pauses": 0.0, "restless": 0.7, "talk": 1.0}
 ASIDE, WIDEST_WINK = CHANNELS.index("aside"), 30.0  # degrees, beyond which the eyes are misread
@@ -51,6 +52,20 @@ class Listener(Judge):
         return self._reopens and name == "long_blink"
 
 
+def _play(trace: np.ndarray, tuning: Tuning, judge: Judge) -> Controls:
+    controls = Controls(tuning, judge, next(observations_of(trace, bool)))
+    for seen in observations_of(trace, lambda t: t >= controls.switches.deadline):
+        controls.update(seen)
+    return controls
+
+
+def _unrest(trace: np.ndarray, seed: int) -> np.ndarray:
+    """As the judge is told it, after the first seconds of a trace that has yet to be filmed."""
+    opening = trace[trace["t"] < 6]
+    commands.film(np.random.default_rng(seed), opening)
+    return np.array(_play(opening, Tuning(), Listener(False)).history.unrest)[:, None]
+
+
 def _listen(rng: Generator, trace: np.ndarray) -> list[tuple[float, str, np.ndarray]]:
     holds = {
         name: max(getattr(ActionSettings, name) * rng.choice([1, 1, 1, 0.5]), least)
@@ -61,9 +76,7 @@ def _listen(rng: Generator, trace: np.ndarray) -> list[tuple[float, str, np.ndar
         )
     }
     listener, tuning = Listener(rng.random() < 0.6), Tuning(actions=ActionSettings(**holds))  # type: ignore[arg-type]
-    controls = Controls(tuning, listener, next(observations_of(trace, bool)))
-    for seen in observations_of(trace, lambda t: t >= controls.switches.deadline):
-        controls.update(seen)
+    _play(trace, tuning, listener)
     return listener.heard
 
 
@@ -121,22 +134,28 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
     trace = trace[rng.integers(max(len(trace) - 300, 1)) :]
     trace["t"] -= trace["t"][0]
     trace = trace[trace["t"] < LONGEST]
+    swing = partial(_swing, real)
     acts: list[Act] = [
         *commands.ACTIONS,
         commands.brow_raise,
         commands.long_blink,
-        *[partial(_swing, real)] * 4,
+        *[swing] * 5,
         *commands.DECOYS,
         *[_stray] * 3,
     ]
     act, t = acts[rng.integers(len(acts))], trace["t"]
-    setting = str(rng.choice(list(PATIENCE), p=(0.55, 0.16, 0.19, 0.1)))
+    is_of_head = act in (swing, _stray)
+    chances = (0.42, 0.13, 0.15, 0.3) if is_of_head else (0.55, 0.16, 0.19, 0.1)
+    setting = str(rng.choice(list(PATIENCE), p=chances))
+    if is_of_head and rng.random() < 0.2:
+        commands.turn_aside(rng, trace)
     is_in_talk = setting == "talk" and act is not commands.long_blink
     # Played once on a copy, to learn when the face must be calm.
     haste = rng.choice([0.1, 0.8], p=(0.7, 0.3))  # the chance that the next follows at once
     seed, starts, start = int(rng.integers(2**32)), list[float](), rng.uniform(0.2, 3)
     is_held_up = setting == "restless" and act in (commands.brow_raise, commands.mouth_open)
     size = IN_TALK if is_in_talk else IN_UNREST if is_held_up else 1.0
+    size = rng.uniform(*SWING_IN_TALK) if is_in_talk and is_of_head else size
     kept = np.full(len(t), float(setting == "pauses"))
     while start < t[-1] - 1:
         end = act(np.random.default_rng([seed, len(starts)]), trace.copy(), start, size).end
@@ -146,12 +165,18 @@ def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list
         start = end + (rng.uniform(0.05, 0.8) if rng.random() < haste else rng.uniform(2, 5))
     if not is_in_talk:
         commands.calm(rng, trace, kept)
+    elif is_of_head and size < rng.uniform(*SWING_IN_TALK):
+        commands.steady(trace, np.full(len(t), rng.uniform(0, 0.5)))
     if setting == "restless":
         commands.unsettle(rng, trace)
+    unrest = _unrest(trace, seed)
     spans = [act(np.random.default_rng([seed, n]), trace, at, size) for n, at in enumerate(starts)]
-    commands.film(rng, trace)
+    commands.film(np.random.default_rng(seed), trace)
     questions, asked = [], Counter[Span]()
     for now, name, window in _listen(rng, trace):
+        # Commands come less often in life, and the judge must not take unrest for a sign of one.
+        share = min(1.4 * rng.random() ** 2, 1)
+        window[-len(unrest) :] = unrest + share * (window[-len(unrest) :] - unrest)
         span = next((own for own in spans[::-1] if own.start < now < own.end + AFTERMATH), None)
         if span and name == span.name:
             is_hasty = name in ("brow_raise", "mouth_open") and now < span.start + PATIENCE[setting]

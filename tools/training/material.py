@@ -14,7 +14,7 @@ from tools.training import bank, crops, photographs
 SEED = 1
 STILL_GROUPS, FILM_GROUPS = 90_000, 80_000
 FINE_STILLS, FINE_FILMS = 0.35, 0.45  # shares that a good camera takes
-STEADY_GROUPS, FINE_STEADY, STEADY_UNREST = 30_000, 0.8, 0.45
+STEADY_GROUPS, FINE_STEADY, STEADY_UNREST = 40_000, 0.8, 0.45
 PICTURED = "pedfe", "talk", "speech", "portraits", "faces", "occluders"
 
 

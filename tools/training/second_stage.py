@@ -1,4 +1,4 @@
-"""Train the second look's encoder, which reads how a face has changed from its rest."""
+"""Train the second look, which reads how a face has changed from its rest."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from mien.events import CLASSES
 from mien.face import comparison
 from mien.face.geometry import MIRRORED_REGIONS
 from tools import cores
-from tools.training import pairs
+from tools.training import classifier_fit, pairs
 from tools.training.bank import Bank
 from tools.training.classifier_fit import Examples
 from tools.training.encoder_fit import HIDDEN, descend
 from tools.training.encoder_net import FEATURES, PerRegion, by_region, convolution
 
 WIDTH, CHANNELS = 32, 32
-BATCH, RATE, WEIGHT_DECAY = 96, 6e-3, 0.3
+STEPS, BATCH, RATE, WEIGHT_DECAY = 6000, 96, 6e-3, 0.3
 UNNAMED = 0.25  # the share that is kept of pairs with no expression to name, which are most
 TELLING = 0.25  # the weight of telling an expression from neutral; the first stage does that well
 OTHER_SIZE = 0.25  # spread of the logarithm by which a change is made larger or smaller
@@ -39,7 +39,8 @@ class Changes(NamedTuple):
     telling: Tensor
 
     @classmethod
-    def of(cls, bank: Bank, seed: int) -> Changes:
+    def of(cls, filmed: Path, seed: int) -> Changes:
+        bank = Bank.load(filmed)
         samples = bank.samples.copy()
         samples["posed"] = True  # genuine clips count as much here
         wanted = pairs.targets(samples, pairs.class_weights(samples))
@@ -57,10 +58,6 @@ class Changes(NamedTuple):
         visible = np.float32(1) * (samples["coverage"][slots].max(axis=1) < HIDDEN)
         columns = maps, visible, samples["person"][groups, 0], samples["fold"][groups, 0]
         return cls(*map(torch.from_numpy, columns), *(column[rows] for column in wanted))
-
-    @classmethod
-    def load(cls, folder: Path) -> Changes:
-        return cls(*torch.load(folder / "changes.pt", mmap=True))
 
     def targets(self, rows: Tensor) -> pairs.Targets:
         return pairs.Targets(*(column[rows] for column in self[-4:]))
@@ -88,9 +85,17 @@ class ChangeNet(nn.Module):
         return self.features(maps[None].float())[:, 0]
 
 
-def fit(changes: Changes, rows: Tensor, steps: int, seed: int) -> ChangeNet:
-    """From those `rows`, with a throw-away classifier in which each region votes."""
+def fit(
+    changes: Changes, fold: int | None, seed: int
+) -> tuple[ChangeNet, list[classifier_fit.Fitted]]:
     torch.manual_seed(seed)
+    rows = torch.from_numpy(np.flatnonzero(changes.fold.numpy() != fold))
+    net = _fit_encoder(changes, rows)
+    return net, classifier_fit.fit(_examples(net, changes, rows), with_control=fold is not None)
+
+
+def _fit_encoder(changes: Changes, rows: Tensor) -> ChangeNet:
+    """From those `rows`, with a throw-away classifier in which each region votes."""
     net, votes = ChangeNet(), nn.Sequential(nn.Dropout(0.2), PerRegion(FEATURES, len(CLASSES)))
 
     def losses() -> dict[str, Tensor]:
@@ -103,12 +108,12 @@ def fit(changes: Changes, rows: Tensor, steps: int, seed: int) -> ChangeNet:
         wanted.telling.mul_(TELLING)
         return pairs.voting_losses(votes(net.features(maps)), visible.T, wanted, 0)
 
-    descend(nn.ModuleList([net, votes]).train(), losses, steps, RATE, WEIGHT_DECAY)
+    descend(nn.ModuleList([net, votes]).train(), losses, STEPS, RATE, WEIGHT_DECAY)
     return net
 
 
 @torch.no_grad()
-def examples(net: ChangeNet, changes: Changes, rows: Tensor) -> Examples:
+def _examples(net: ChangeNet, changes: Changes, rows: Tensor) -> Examples:
     features = torch.cat([net.features(changes.maps[own].float()) for own in rows.split(256)], 1)
     people = changes.person[rows].numpy()
     return Examples(features.transpose(0, 1), changes.visible[rows], changes.targets(rows), people)

@@ -1,0 +1,63 @@
+"""All that the judge of commands learns from."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mien.face.encoder import Encoder
+from mien.face.scene import Scene
+from mien.face.settings import FaceSettings
+from mien.package import runtime
+from tools import cores, corpus
+from tools.corpus import Recording
+from tools.render.traces import real_moves
+from tools.training import judge_examples, save
+from tools.training.encoder_fit import Student
+from tools.training.judge_examples import Question
+from tools.training.traces import takes
+
+ORDINARY_ROUNDS, EXPRESSION_ROUNDS, REHEARSAL_ROUNDS = 8, 3, 14
+
+
+class Questions(NamedTuple):
+    window: Tensor
+    name: Tensor
+    is_meant: Tensor
+    weight: Tensor
+    fold: Tensor
+
+
+def ask(data: Path, *students: Student, seed: int) -> Questions:
+    """Each person's levels come from the encoder of a fold that never saw them."""
+    scenes = []
+    with tempfile.TemporaryDirectory() as folder:
+        for student in students:
+            save.save_encoder(student, Path(folder))
+            scenes.append(Scene(FaceSettings(), Encoder(Path(folder, runtime.ENCODER))))
+    recordings = corpus.elsewhere(data, "testimony") + corpus.talkers(data) + corpus.films(data)
+    found = zip(recordings, cores.each(lambda own: takes(own, scenes), recordings), strict=True)
+    return gather(data, [(own, trace) for own, traces in found for trace in traces], seed)
+
+
+def gather(data: Path, traces: list[tuple[Recording, np.ndarray]], seed: int) -> Questions:
+    real = real_moves(data, (0.3, 0.6))
+
+    def play(number: int) -> list[np.ndarray]:
+        (recording, trace), rng = traces[number], np.random.default_rng([seed, number])
+        asked: list[Question] = []
+        is_talk = recording.label == "neutral"
+        for _ in range(ORDINARY_ROUNDS if is_talk else EXPRESSION_ROUNDS):
+            asked += judge_examples.ordinary(rng, recording, trace)
+        rounds = REHEARSAL_ROUNDS * max(round(trace["t"][-1] / 15), 1)
+        for _ in range(rounds if is_talk and trace["t"][-1] > 5 else 0):
+            asked += judge_examples.rehearsed(rng, trace, real)
+        return [*map(np.array, zip(*asked, strict=True)), np.full(len(asked), recording.fold)]
+
+    parts = [part for part in cores.each(play, range(len(traces))) if len(part[-1])]
+    return Questions(*(torch.from_numpy(np.concatenate(c)) for c in zip(*parts, strict=True)))
