@@ -33,9 +33,9 @@ MODELS = [*range(corpus.FOLDS), None]  # the fold that each leaves out
 RESULT = "result.pt"
 # These two were chosen on the five folds. They go in last, so a change trains nothing again.
 # Added to the second look's log prior, so that fear and sadness get their due and talk stays quiet.
-FAVOUR = {"fear": 0.7, "sadness": 0.45, "surprise": 0.2, "neutral": 0.7}
+FAVOUR = {"anger": 0.2, "fear": 1.1, "sadness": 0.55, "surprise": 0.2, "neutral": 0.45}
 # Log odds that are taken off the judge's answers, which learned from as many commands as others.
-CAUTION = dict(zip(JUDGED, (0.45, 1.55, 1.55, 1.8, -1.5, 1.6, 2.1), strict=True))
+CAUTION = dict(zip(JUDGED, (0.85, 2.16, 2.16, 1.55, -1.5, 2.42, 1.9), strict=True))
 
 
 def _opened(own: Any) -> Any:

@@ -11,6 +11,13 @@ from tools.training.questions import Questions
 MEMBERS, WIDTH = 5, 32
 STEPS, BATCH, RATE = 7000, 256, 4e-3
 UNITS = (*Face(1, 1, 1, 1, 1, 0.5, 0.3, 0.2), *Head(6, 6, 6, 8, 8, 12, 25), 0.8, 12, 0.8)
+SIDEWAYS = "yaw", "roll", "leftward"
+
+
+def _other_sides(names: tuple[str, ...]) -> list[int]:
+    """The place of each name's twin, or its own."""
+    twins = {"left": "right", "right": "left"}
+    return [names.index("_".join(twins.get(x, x) for x in name.split("_"))) for name in names]
 
 
 def _member() -> nn.Module:
@@ -43,7 +50,11 @@ class JudgeNet(nn.Module):
         return torch.stack([member(both) for member in self.members])
 
     def forward(self, window: Tensor) -> Tensor:
-        return self.votes(window[None]).mean(0)[0] - self.caution
+        """A move and its mirror image are judged alike, which also evens out chance."""
+        signs = torch.tensor([[-1.0 if name in SIDEWAYS else 1.0] for name in CHANNELS])
+        both = torch.stack([window, window[_other_sides(CHANNELS)] * signs])
+        own, mirrored = self.votes(both).mean(0).unbind()
+        return (own + mirrored[_other_sides(JUDGED)]) / 2 - self.caution
 
 
 def fit(questions: Questions, left_out: int | None, seed: int) -> JudgeNet:
