@@ -28,7 +28,7 @@ SHIFT = 0.2
 EXPLAINED = 0.43  # share of a block's change that must be motion; of noise, a fifth is
 # A starved stream redraws a few blocks at a time, and leaves this share of a face's pixels just as
 # they were. A smaller share will do if most of the change is new detail, which motion only moves.
-UNTOUCHED, UNTOUCHED_WITH_DETAIL = 0.8, 0.6
+UNTOUCHED, UNTOUCHED_WITH_DETAIL = 0.8, 0.7
 REDRAWN_CAUTION = 2.0, 5.0  # the head and a block must then move so many times as far
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 ANOTHER_VIEW = 0.3  # share of the tracker's outliers; a quarter of it is a part of another view
@@ -108,10 +108,11 @@ class LifeWatch:
         probe.place(self._view, _HOME, restart=True)
         probe.track(view, 1)
         face = probe.patch[_INNER].astype(np.float32)  # with the head's motion undone
-        # The more of a face is clipped, the less a change of light shows in its brightness.
-        unclipped = max(np.count_nonzero(_inner(view)) / face.size, 0.4)
-        light = (brightness / self._brightness) ** (1 / unclipped**4)
-        conditions = light, _median(_sharpness(face) / self._sharpness)
+        # On a face that is partly clipped, a change of light shows less in its brightness than in
+        # how much is left.
+        unclipped, before = (np.count_nonzero(_inner(own)) + 1 for own in (view, self._view))
+        sharpness = _median(_sharpness(face) / self._sharpness)
+        conditions = brightness / self._brightness, (unclipped / before) ** 3, sharpness
         if probe.outliers[0] > ANOTHER_VIEW or max(abs(math.log(c)) for c in conditions) > STEADY:
             return Verdict.SPOILT
         flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
