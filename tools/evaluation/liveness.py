@@ -126,7 +126,8 @@ def streamed(picture: np.ndarray, kilobits: int, seconds: float = 6) -> Iterator
     rate, grain = f"{kilobits}k", _Grain(picture.shape, np.random.default_rng(0))
     options = {"preset": "veryfast", "tune": "zerolatency", "profile": "baseline", "g": "30"}
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
-    encoder.options = options | {"b": rate, "maxrate": rate, "bufsize": rate, "threads": "1"}
+    options |= {"b": rate, "maxrate": rate, "bufsize": rate, "threads": "1"}
+    encoder.options = {**options}
     encoder.height, encoder.width = picture.shape
     encoder.pix_fmt, encoder.framerate, encoder.time_base = (
         "yuv420p",

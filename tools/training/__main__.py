@@ -58,13 +58,14 @@ def _kept(
 
 def write(parts: list[Path], folder: Path, is_control: bool = False) -> None:
     student, first, (net, second), judge = map(_opened, parts)
-    second[is_control][1].log_prior.data += torch.tensor([FAVOUR.get(c, 0.0) for c in CLASSES])
+    (projection, belief), (second_projection, second_belief) = first[is_control], second[is_control]
+    second_belief.log_prior.data += torch.tensor([FAVOUR.get(c, 0.0) for c in CLASSES])
     judge.caution = torch.tensor([*CAUTION.values()])
     with save.whole_model(folder) as draft:
         save.save_encoder(student, draft)
-        save.save_classifier(*first[is_control], draft, "")
+        save.save_classifier(projection, belief, draft, "")
         save.save_change_encoder(net, draft)
-        save.save_classifier(*second[is_control], draft, runtime.SECOND)
+        save.save_classifier(second_projection, second_belief, draft, runtime.SECOND)
         save.save_judge(judge, draft)
 
 

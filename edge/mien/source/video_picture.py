@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
+from typing import SupportsFloat
 
 import av
 import cv2
@@ -23,7 +23,7 @@ MAX_STRETCH = 8  # beyond this, the ratio is a damaged field
 class Converter:
     """For the frames of one stream, in order. Each image is an array of its own."""
 
-    def __init__(self, decoder: av.VideoCodecContext, stated: Fraction | None = None) -> None:
+    def __init__(self, decoder: av.VideoCodecContext, stated: SupportsFloat | None = None) -> None:
         """`stated` is the container's shape of a pixel."""
         self._decoder = decoder
         # The container's word goes before the codec's, which may change along the way.
@@ -81,4 +81,6 @@ def _display_matrix(frame: av.VideoFrame) -> tuple[float, ...] | None:
     except ValueError:  # PyAV has no name for some other data on this frame
         cos, sin = (round(part(math.radians(frame.rotation))) for part in (math.cos, math.sin))
         return cos, -sin, sin, cos
-    return None if matrix is None else tuple(np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].tolist())
+    if matrix is None:
+        return None
+    return tuple(np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].tolist())
