@@ -28,7 +28,7 @@ SHIFT = 0.2
 EXPLAINED = 0.43  # share of a block's change that must be motion; of noise, a fifth is
 # A starved stream redraws a few blocks at a time, and leaves this share of a face's pixels just as
 # they were. A smaller share will do if most of the change is new detail, which motion only moves.
-UNTOUCHED, UNTOUCHED_WITH_DETAIL = 0.8, 0.7
+UNTOUCHED, UNTOUCHED_WITH_DETAIL = 0.8, 0.5
 REDRAWN_CAUTION = 2.0, 5.0  # the head and a block must then move so many times as far
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 ANOTHER_VIEW = 0.3  # share of the tracker's outliers; a quarter of it is a part of another view
