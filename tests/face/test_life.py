@@ -156,10 +156,11 @@ def test_a_block_that_is_redrawn_amid_untouched_ones_must_move_further(pixels, n
     assert (liveness.time_to_live(Scene(FaceSettings()), frames) < 1) == is_live
 
 
-@pytest.mark.parametrize("who", ["man", "astronaut"])
+@pytest.mark.parametrize(("who", "width"), [("man", 120), ("astronaut", 120), ("astronaut", 90)])
 @pytest.mark.parametrize("kilobits", [96, 256])
-def test_a_portrait_in_a_starved_stream_is_never_live(who, kilobits):
-    frames = liveness.streamed(staged((who, 320, 180, 120), room=wall()[:360] * 0 + 128), kilobits)
+def test_a_portrait_in_a_starved_stream_is_never_live(who, width, kilobits):
+    picture = staged((who, 320, 180, width), room=wall()[:360] * 0 + 128)
+    frames = liveness.streamed(picture, kilobits)
     assert liveness.time_to_live(Scene(FaceSettings()), frames) == math.inf
 
 
