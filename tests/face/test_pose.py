@@ -19,6 +19,7 @@ def test_rotations_and_poses_agree():
     for angles in np.random.default_rng(0).uniform(-80, 80, (50, 3)):
         pose = Pose(*angles)
         assert to_pose(to_rotation(pose)) == pytest.approx(pose)
+        assert relative(pose, pose) == pytest.approx((0, 0, 0), abs=1e-9)
         rest = Pose(20, -15, 5)
         assert relative(to_pose(to_rotation(rest) @ to_rotation(pose)), rest) == pytest.approx(pose)
 

@@ -7,22 +7,15 @@ from mien.package import runtime
 from mien.recognise.switches.judge import CHANNELS, JUDGED
 from tests.support.timelines import AT_REST, moving_head, timed_findings
 from tools.render.moves import along, glide, still
+from tools.training.judge_examples import Listener
 
 GRAPH = runtime.open_graph(runtime.model_file(None, runtime.JUDGE))
 
 
-class Listener:
-    def __init__(self):
-        self.windows = []
-
-    def is_meant(self, name, history, t, ease):
-        self.windows.append(history.window(t))
-        return False
-
-
 def first_window(path, **head):
-    timed_findings(moving_head(path, 30, **head), listener := Listener())
-    return listener.windows[0]
+    timed_findings(moving_head(path, 30, **head), listener := Listener(reopens=False))
+    _, _, window = listener.heard[0]
+    return window
 
 
 def wink(side="left"):
