@@ -24,6 +24,7 @@ cdef int RIGHT_EYE = geometry.REGIONS.index("right_eye")
 cdef double FACE_WIDTH = geometry.FACE_WIDTH
 # Degrees of yaw. The encoder reads a full profile as little more than the second.
 cdef double TURNED = 20, PROFILE = 62
+cdef double QUICK_TURN = 50  # degrees a second
 
 
 cdef const double *doubles(array, Py_ssize_t count) except NULL:
@@ -58,6 +59,7 @@ cdef class Step:
     cdef readonly Visibility visibility
     cdef readonly Schedule schedule
     cdef readonly bint knows_pose
+    cdef readonly double swung_at  # when the head last turned quickly, and was followed
     cdef object track
     cdef double t, leftward, upward
 
@@ -65,7 +67,7 @@ cdef class Step:
         """From a tracker that has just been placed, and the encoder's reading there."""
         self.track, self.t, self.glance = tracker.core.track, t, Glance(tracker)
         self.pose, self.visibility = PoseFilter(tracker, rotation), Visibility(tracker)
-        self.schedule = Schedule(tracker)
+        self.schedule, self.swung_at = Schedule(tracker), -INFINITY
         self.absorb(rotation, coverage)
 
     def advance(self, grey, double t, bint economy):
@@ -77,7 +79,10 @@ cdef class Step:
         self.upward -= self.pose.step[DOWN] / FACE_WIDTH
         cdef double turn = self.pose.advance(self.visibility.bits, dt)
         self.visibility.advance(self.pose.now.yaw, dt)
-        return self.schedule.is_due(turn, dt, economy)
+        cdef bint is_due = self.schedule.is_due(turn, dt, economy)
+        if turn > QUICK_TURN * dt and not self.schedule.jumped:
+            self.swung_at = t
+        return is_due
 
     def take_shift(self):
         """Face widths that the face has gone to its left and up since this was last asked."""

@@ -9,7 +9,8 @@ from mien.face.detector import Detector
 from mien.face.encoder import Encoder
 from mien.face.mesh import Mesh
 from mien.face.scene import Scene
-from tests.support.stage import portrait, staged, swaying, wall
+from tests.support.stage import performance, portrait, staged, swaying, wall
+from tools.render import moves
 from tools.render.film import masked
 
 MAN, ASTRONAUT = ("man", 200, 240, 120), ("astronaut", 480, 220, 90)
@@ -188,3 +189,26 @@ def test_a_masked_face_is_never_taken_for_one_that_is_upside_down(who):
         picture = masked(*portrait(who), np.random.default_rng(seed))
         for seen in Scene(FaceSettings(live_only=False)).update(picture, 0.0):
             assert abs(seen.pose.roll) < 30
+
+
+@pytest.mark.parametrize("was_here", [True, False])
+def test_an_odd_view_of_a_face_counts_only_where_one_has_just_been_lost(was_here, monkeypatch):
+    def read_doubtfully(encoder, patch, read=Encoder.read):
+        reading = read(encoder, patch)
+        return reading._replace(coverage=[max(share, 0.15) for share in reading.coverage])
+
+    show = Show()
+    show.play((1, swaying(MAN) if was_here else wall()), (0.5, wall()))
+    monkeypatch.setattr(Encoder, "read", read_doubtfully)
+    assert show.play((3, swaying(MAN))) == []
+    show.expect(*[MAN] * was_here)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_shake_that_outruns_the_tracker_is_no_cut(side):
+    path = moves.along(yaw=side * moves.glide([0, 30, -30, 30, 0], [0.3, 0.4, 0.4, 0.3]))
+    images = [image for image, _ in performance(path)]
+    del images[44:47]  # as when a busy board drops frames
+    sensor = Sensor()
+    events = [e.event_type for k, own in enumerate(images[::2]) for e in sensor.update(own, k / 15)]
+    assert sensor.observation().cuts == 0 and events == ["face_found", "shake"]

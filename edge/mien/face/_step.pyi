@@ -40,6 +40,7 @@ class Step:
     visibility: Visibility
     schedule: Schedule
     knows_pose: bool
+    swung_at: float
     def __init__(
         self, tracker: Tracker, t: float, rotation: np.ndarray, coverage: Sequence[float]
     ) -> None: ...

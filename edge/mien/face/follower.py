@@ -34,6 +34,7 @@ NEARBY = 0.8  # face widths within which a detection may be this face
 # Seconds.
 DOUBT_TIME = 0.25  # that the encoder may see no face before the mesh is asked
 CUT_TIME = 0.4  # after a jump, in which a clear face means a cut
+SWING_TIME = 0.25  # after a quick turn, in which a jump is the head outrunning the tracker
 COVER_TIME = 4.0  # that a covered face goes unchecked by the mesh; at twice this it is gone
 
 
@@ -95,8 +96,9 @@ class Follower:
             rotation = self.reading.rotation(self.tracker.placement) if self.is_sure else None
             self.step.absorb(rotation, self.reading.coverage)
             if self.has_jumped and self.looks_clear:
+                is_outrun = self._jumped_at - self.step.swung_at < SWING_TIME
                 self._restart(grey)
-                return Signal.CUT
+                return Signal.SEEN if is_outrun else Signal.CUT
         if not self.step.visibility.covered:
             self._clear_at = t
         return Signal.SEEN

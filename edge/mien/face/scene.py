@@ -25,6 +25,7 @@ MIN_WIDTH = 36.0  # pixels; a smaller face has too little detail to read
 SURE = 0.8  # the mesh's score for a new face
 PLAIN = 0.85  # the detector's score for a bare face the right way up
 BARE = 0.06  # the cover of two regions of a new face; all of an animal's seem a little covered
+NEARLY_BARE = 0.25  # the same where a face has just been lost, so that an odd view of it will do
 MAX_OTHERS = 8  # tracks without a place, most of them pictures
 # Looks and meshes in one frame: in a source's first, since a clip's expression may start at
 # once, and just after a face has gone out of sight.
@@ -139,7 +140,9 @@ class Scene:
         follower = Follower(self._networks, places.settings, grey, t, fit)
         if not follower.looks_clear:
             follower = self._overturned(follower, grey, t) or follower
-        if is_face := _is_credible(follower):
+        box = Box.of(follower.tracker.placement)
+        is_expected = any(track.box.resembles(box) for track in places.lost())
+        if is_face := _is_credible(follower, NEARLY_BARE if is_expected else BARE):
             self._add(follower, grey, t)
         return is_face
 
@@ -178,8 +181,8 @@ class Scene:
         )
 
 
-def _is_credible(new: Follower) -> bool:
+def _is_credible(new: Follower, most: float = BARE) -> bool:
     """Two regions must be plainly in sight, and all of a face that is upside down."""
     is_overturned = math.cos(geometry.roll(new.tracker.placement)) < -0.5
     cover = max(new.reading.coverage) / 3 if is_overturned else sorted(new.reading.coverage)[1]
-    return new.is_sure and cover < BARE
+    return new.is_sure and cover < most
