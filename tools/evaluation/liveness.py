@@ -188,6 +188,17 @@ def pictures(data: Path, scene: Scene, count: int) -> Iterator[str]:
         yield f"posters taken for live, {name.replace('_', ' ')}: {share(times, count)}"
 
 
+def on_a_bare_wall(data: Path, scene: Scene) -> Iterator[str]:
+    """With nothing else to spend its bits on, a stream fills a face in at its quickest."""
+    pictures = [
+        cv2.resize(next(read(own.path)).image, (260, 260)) for own in corpus.portraits(data)
+    ]
+    walls = [np.pad(own, ((50, 50), (200, 180)), constant_values=128) for own in pictures]
+    for kilobits in (96, 256):
+        times = sum(time_to_live(scene, streamed(wall, kilobits, 3)) < math.inf for wall in walls)
+        yield f"taken for live, on a bare wall at {kilobits} kbit/s: {share(times, len(walls))}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -196,7 +207,9 @@ def main() -> None:
     args = parser.parse_args()
     scene = Scene(FaceSettings())
     for line in itertools.chain(
-        real_faces(args.data, scene, args.clips), pictures(args.data, scene, args.posters)
+        real_faces(args.data, scene, args.clips),
+        pictures(args.data, scene, args.posters),
+        on_a_bare_wall(args.data, scene),
     ):
         print(line, flush=True)
 

@@ -24,12 +24,12 @@ from mien.face.states import Signal
 from mien.face.tracker import Tracker
 
 # Patch pixels that the head, or a block of the face, must move. Noise raises the first.
-SHIFT = 0.2
+SHIFT = 0.17
 EXPLAINED = 0.43  # share of a block's change that must be motion; of noise, a fifth is
 # A starved stream redraws a few blocks at a time, and leaves this share of a face's pixels just as
 # they were. A smaller share will do if most of the change is new detail, which motion only moves.
 UNTOUCHED, UNTOUCHED_WITH_DETAIL = 0.8, 0.5
-REDRAWN_CAUTION = 2.0, 5.0  # the head and a block must then move so many times as far
+REDRAWN_CAUTION = 2.5, 6.0  # the head and a block must then move so many times as far
 STAYED = 0.1  # share of the blocks; if more stayed behind, it was not the head that moved
 ANOTHER_VIEW = 0.3  # share of the tracker's outliers; a quarter of it is a part of another view
 STEADY = 0.12  # the change of brightness or sharpness across which nothing is judged
@@ -41,6 +41,7 @@ VIEW_AGE = 1.0  # seconds for which a view is kept; a sunbeam's edge creeps too 
 
 MARGIN = 16  # patch pixels round the view
 BLOCK = 16  # patch pixels a side
+_SIDE = geometry.PATCH + 2 * MARGIN
 _HOME = np.array([[1.0, 0, MARGIN], [0, 1, MARGIN]])
 _INNER = np.s_[8:88, 16:80]  # of the patch
 
@@ -89,37 +90,30 @@ class LifeWatch:
         self._to_frame = geometry.compose(self._placement, cv2.invertAffineTransform(_HOME))
         self._patch = cut(grey, self._placement, geometry.PATCH)
         self._reading: Reading | None = None
-        self._view, self._brightness = self._look(grey)
+        self._pixels = cut(grey, self._to_frame, _SIDE)
+        self._view, self._brightness = _unlit(self._pixels), cv2.mean(self._pixels)[0] + 1
         self._face = self._last_face = _inner(self._view).astype(np.float32)
-        self._sharpness, self._flicker = _sharpness(self._face), 0.0
+        self._detail, self._flicker = _detail(self._face), 0.0
         self._background = Background(grey, Box.of(self._placement))
 
-    def _look(self, grey: np.ndarray) -> tuple[np.ndarray, float]:
-        """The view without its light, 0 where it is clipped, and its brightness."""
-        view = cut(grey, self._to_frame, geometry.PATCH + 2 * MARGIN)
-        self._pixels = _inner(view)
-        even = cv2.divide(cv2.GaussianBlur(view, (3, 3), 0), cv2.blur(view, (13, 13)), scale=128)
-        unclipped = cv2.inRange(view, np.array(3), np.array(250))
-        return cv2.bitwise_and(even, unclipped), cv2.mean(view)[0] + 1
-
     def _judge(self, grey: np.ndarray, caution: float) -> Verdict:
-        probe, pixels = self._probe, self._pixels
-        view, brightness = self._look(grey)
+        probe, last, self._pixels = self._probe, self._pixels, cut(grey, self._to_frame, _SIDE)
+        view, brightness = _unlit(self._pixels), cv2.mean(self._pixels)[0] + 1
         probe.place(self._view, _HOME, restart=True)
         probe.track(view, 1)
         face = probe.patch[_INNER].astype(np.float32)  # with the head's motion undone
         # On a face that is partly clipped, a change of light shows less in its brightness than in
         # how much is left.
         unclipped, before = (np.count_nonzero(_inner(own)) + 1 for own in (view, self._view))
-        sharpness = _median(_sharpness(face) / self._sharpness)
+        now = _inner(view).astype(np.float32)
+        sharpness = math.sqrt((detail := _detail(now)) / self._detail)
         conditions = brightness / self._brightness, (unclipped / before) ** 3, sharpness
         if probe.outliers[0] > ANOTHER_VIEW or max(abs(math.log(c)) for c in conditions) > STEADY:
             return Verdict.SPOILT
         flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
         self._last_face, self._flicker = face, max(self._flicker, flicker)
-        now = _inner(view).astype(np.float32)
-        adds_detail = _detail(now) - _detail(self._face) > _detail(now - self._face) / 2
-        untouched = np.mean(self._pixels == pixels)
+        adds_detail = detail - self._detail > _detail(now - self._face) / 2
+        untouched = np.mean(_inner(self._pixels == last))
         is_redrawn = untouched > (UNTOUCHED_WITH_DETAIL if adds_detail else UNTOUCHED)
         to_shift, to_bend = (caution * (own if is_redrawn else 1) for own in REDRAWN_CAUTION)
         shift = probe.step[0, [0, 3]]
@@ -129,29 +123,26 @@ class LifeWatch:
             stayed = _means(change) > 2 * _means((now - self._face) ** 2)
             if stayed.mean() < STAYED:
                 return Verdict.SIGN
-        if self._bends(face, view, to_bend):
-            # Whatever passes in front of a picture, its shadow too, must come from beside it.
-            motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
-            is_calm = self._background.is_calm(grey, motion, is_shaken)
-            return Verdict.SIGN if is_calm else Verdict.SPOILT
-        # A change that was neither motion nor noise, such as a hand's coming, would mask the rest.
-        is_spoilt = probe.outliers[0] > ANOTHER_VIEW / 4 and change.mean() > 3 * flicker
-        return Verdict.SPOILT if is_spoilt else Verdict.SAME
+        if not self._bends(face, view, to_bend):
+            # A change that was neither motion nor noise, such as a hand's coming, masks the rest.
+            is_spoilt = probe.outliers[0] > ANOTHER_VIEW / 4 and change.mean() > 3 * flicker
+            return Verdict.SPOILT if is_spoilt else Verdict.SAME
+        # Whatever passes in front of a picture, its shadow too, must come from beside it.
+        motion = geometry.compose(self._moved(), cv2.invertAffineTransform(self._placement))
+        return Verdict.SIGN if self._background.is_calm(grey, motion, is_shaken) else Verdict.SPOILT
 
     def _moved(self) -> np.ndarray:
         """The placement in the frame that was last judged."""
         return geometry.compose(self._to_frame, self._probe.placement)
 
     def _weigh_sign(self, grey: np.ndarray) -> float:
-        """0 unless the encoder sees the same of a face, as well placed, before and after."""
+        """0 unless the encoder sees the same of a face before and after."""
         before = self._reading = self._reading or self._encoder.read(self._patch)
         after = self._encoder.read(cut(grey, self._moved(), geometry.PATCH))
-        slip = math.dist(before.error[2::3], after.error[2::3])
         if not (
             min(before.face, after.face) >= FACE
             and sorted(after.coverage)[1] < SAME_COVER  # two regions are plainly in sight
             and abs(np.subtract(before.coverage, after.coverage)).max() < SAME_COVER
-            and slip < 1 + math.hypot(*self._probe.step[0, [0, 3]]) / 3
         ):
             return 0.0
         return COVERED_SIGN if max(after.coverage) > 2 * SAME_COVER else 1.0
@@ -173,6 +164,12 @@ class LifeWatch:
         return bool((is_clear & (pixels > SHIFT * caution)).any())
 
 
+def _unlit(view: np.ndarray) -> np.ndarray:
+    """0 where it is clipped."""
+    even = cv2.divide(cv2.GaussianBlur(view, (3, 3), 0), cv2.blur(view, (13, 13)), scale=128)
+    return cv2.bitwise_and(even, cv2.inRange(view, np.array(3), np.array(250)))
+
+
 def _inner(view: np.ndarray) -> np.ndarray:
     return view[MARGIN:, MARGIN:][_INNER]
 
@@ -192,8 +189,4 @@ def _median(blocks: np.ndarray) -> float:
 
 
 def _detail(face: np.ndarray) -> float:
-    return sum(cv2.norm(slope, cv2.NORM_L2SQR) for slope in _slopes(face))
-
-
-def _sharpness(face: np.ndarray) -> np.ndarray:
-    return _means(cv2.magnitude(*_slopes(face))) + 0.1
+    return 1 + sum(cv2.norm(slope, cv2.NORM_L2SQR) for slope in _slopes(face))
