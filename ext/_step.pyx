@@ -24,7 +24,9 @@ cdef int RIGHT_EYE = geometry.REGIONS.index("right_eye")
 cdef double FACE_WIDTH = geometry.FACE_WIDTH
 # Degrees of yaw. The encoder reads a full profile as little more than the second.
 cdef double TURNED = 20, PROFILE = 62
-cdef double QUICK_TURN = 50  # degrees a second
+cdef double CALM_TURN = 25, QUICK_TURN = 50  # degrees a second
+cdef double CALM_SHIFT = 0.8  # face widths a second
+cdef double ALERT_TIME = 0.09  # seconds after a brisk move, in which no frame is left out
 
 
 cdef const double *doubles(array, Py_ssize_t count) except NULL:
@@ -61,20 +63,19 @@ cdef class Step:
     cdef readonly bint knows_pose
     cdef readonly double swung_at  # when the head last turned quickly, and was followed
     cdef object track
-    cdef double t, leftward, upward
+    cdef double t, stirred_at, leftward, upward
 
     def __init__(self, tracker, double t, rotation, coverage):
         """From a tracker that has just been placed, and the encoder's reading there."""
         self.track, self.t, self.glance = tracker.core.track, t, Glance(tracker)
         self.pose, self.visibility = PoseFilter(tracker, rotation), Visibility(tracker)
-        self.schedule, self.swung_at = Schedule(tracker), -INFINITY
+        self.schedule, self.swung_at, self.stirred_at = Schedule(tracker), -INFINITY, t
         self.absorb(rotation, coverage)
 
     def advance(self, grey, double t, bint economy):
         cdef double dt = t - self.t
         self.t = t
         self.track(grey, dt, self.visibility.bits)
-        self.glance.remember(grey, t)
         self.leftward += self.pose.step[0] / FACE_WIDTH
         self.upward -= self.pose.step[DOWN] / FACE_WIDTH
         cdef double turn = self.pose.advance(self.visibility.bits, dt)
@@ -82,6 +83,11 @@ cdef class Step:
         cdef bint is_due = self.schedule.is_due(turn, dt, economy)
         if turn > QUICK_TURN * dt and not self.schedule.jumped:
             self.swung_at = t
+        cdef double shift = hypot(self.pose.step[0], self.pose.step[DOWN]) / FACE_WIDTH
+        cdef bint is_brisk = turn > CALM_TURN * dt or shift > CALM_SHIFT * dt
+        if is_brisk or self.schedule.is_stirring:
+            self.stirred_at = t
+        self.glance.remember(grey, t, self.stirred_at + ALERT_TIME)
         return is_due
 
     def take_shift(self):

@@ -10,9 +10,7 @@ cdef enum:
 cdef double FIT_PERIOD = 0.085  # seconds after which a face is fitted, whatever the glance says
 # Mean change of a part that counts, beyond its usual noise, as shares of the face's brightness.
 cdef double NOTABLE = 0.016, MOST_NOISE = 0.04
-# A face that moves gently, by so much change, is fitted on every second frame at 30 fps. Its eyes
-# have more contrast, and change so many times as much with no move of their own.
-cdef double GENTLE = 0.05, GENTLE_PERIOD = 0.045, EYE_CONTRAST = 1.6
+cdef double PAUSE = 0.045  # seconds for which a calm face is not even glanced at; a blink outlasts it
 cdef double GLANCE_MEMORY = 2  # seconds in which a part's usual noise can rise
 
 cdef double SPOTS[POINTS][2]
@@ -37,7 +35,8 @@ cdef class Glance:
     cdef int rows[POINTS]
     cdef int seen[POINTS]
     cdef double noise[PARTS]
-    cdef double t, brightness
+    cdef readonly double paused_until
+    cdef double t, calm_from, brightness
     cdef Py_ssize_t height, width
     cdef object placements
     cdef const double *placement
@@ -45,7 +44,7 @@ cdef class Glance:
     def __cinit__(self, tracker):
         self.placements = tracker.placement
         self.placement = doubles(self.placements, 6)
-        self.t = -INFINITY
+        self.t = self.paused_until = -INFINITY
 
     cdef int sample(self, grey, int *values, bint anew) except -1:
         """Sums of four pixels. 0 for a frame that cannot be compared with the last."""
@@ -72,10 +71,11 @@ cdef class Glance:
             self.columns[k] = <int>min(max(m[0] * SPOTS[k][0] + m[1] * SPOTS[k][1] + m[2], 0), width - 2)
             self.rows[k] = <int>min(max(m[3] * SPOTS[k][0] + m[4] * SPOTS[k][1] + m[5], 0), height - 2)
 
-    cpdef remember(self, grey, double t):
-        """The face as it has just been fitted."""
+    cpdef remember(self, grey, double t, double calm_from):
+        """The face as it has just been fitted. Before `calm_from`, every frame gets a glance."""
         cdef int k
         self.t = t if self.sample(grey, self.seen, True) else -INFINITY
+        self.calm_from, self.paused_until = calm_from, t + PAUSE * (t >= calm_from)
         self.brightness = 4 * 8  # so that black does not magnify noise without end
         for k in range(FACE_POINTS):
             self.brightness += self.seen[k] / <double>FACE_POINTS
@@ -84,7 +84,9 @@ cdef class Glance:
         cdef int now[POINTS]
         cdef int part, k, total
         cdef double excess[PARTS]
-        cdef double share, allowed = NOTABLE
+        cdef double share
+        if t < self.paused_until:
+            return True
         if t - self.t >= FIT_PERIOD or not self.sample(grey, now, False):
             return False
         for part in range(PARTS):
@@ -94,6 +96,7 @@ cdef class Glance:
             excess[part] = total / self.brightness / (ENDS[part + 1] - ENDS[part]) - self.noise[part]
             share = (t - self.t) / GLANCE_MEMORY if excess[part] > 0 else 0.25
             self.noise[part] = min(self.noise[part] + share * excess[part], MOST_NOISE)
-        if t - self.t < GENTLE_PERIOD and 0 < excess[0] < GENTLE:
-            allowed += EYE_CONTRAST * excess[0]
-        return max(excess[0], excess[1], excess[2]) < allowed
+        if max(excess[0], excess[1], excess[2]) >= NOTABLE:
+            return False
+        self.paused_until = t + PAUSE * (t >= self.calm_from)
+        return True

@@ -38,6 +38,7 @@ cdef double third_least(const double *values) noexcept:
 @cython.final
 cdef class Schedule:
     cdef readonly bint jumped  # the last frame looked like a cut
+    cdef readonly bint is_stirring  # there is more than time to call for a reading
     cdef double age, turn, unrest
     cdef bint changed
     cdef double moved[REGIONS][AFFINE]
@@ -81,5 +82,6 @@ cdef class Schedule:
         self.jumped &= self.outliers[0] > JUMP_OUTLIERS
         self.age, self.turn = self.age + dt, self.turn + turn
         cdef double wait = SOON if self.changed or self.turn > TURN else SELDOM
-        cdef double urgency = max(self.age / wait, lids / LID_SHIFT, eyes / EYE_CHANGE)
-        return self.jumped or urgency > patience
+        cdef bint is_urgent = self.jumped or max(lids / LID_SHIFT, eyes / EYE_CHANGE) > patience
+        self.is_stirring = is_urgent or self.changed
+        return is_urgent or self.age > wait * patience

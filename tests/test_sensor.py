@@ -214,6 +214,21 @@ def test_a_glance_that_spares_the_fit_changes_no_event(monkeypatch):
     assert glanced[1].t == pytest.approx(fitted[1].t, abs=0.11)
 
 
+def test_frames_within_a_pause_can_be_left_out_and_a_shake_allows_none():
+    rest, shake = moves.still(1).path, moves.swinging("shake", 2, 10, np.random.default_rng(0)).path
+    frames = timed([image for image, _ in performance(np.vstack([rest, shake]))])
+    sensor, events, given, needed_from = Sensor(ANY_FACE), [], [], 0.0
+    for image, t in frames:
+        if t >= needed_from:
+            events += sensor.update(image, t)
+            given.append(t)
+            needed_from = t + sensor.pause
+    whole = [(event.event_type, event.t) for event in events_of(Sensor(ANY_FACE), frames)[:-1]]
+    assert [(event.event_type, event.t) for event in events] == whole and whole[-1][0] == "shake"
+    at_rest, shaking = np.histogram(given, [1, 1.99, 2.19, 2.69])[0][::2]
+    assert at_rest <= 18 and shaking == 15
+
+
 def test_a_portrait_does_not_inherit_the_visit_of_someone_who_left_in_the_dark():
     portrait = ("astronaut", 340, 220, 110)
     sitting, empty = swaying(("man", 320, 240, 150), posters=[portrait]), staged(portrait)

@@ -150,6 +150,12 @@ class Sensor:
         """Seconds for which the main face's eyes have been seen open, with no blink."""
         return next((main.eyes.stare for main in self._interpreters.values()), 0.0)
 
+    @property
+    def pause(self) -> float:
+        """Seconds after the last frame in which `update` would not look at another."""
+        until = min(self._scene.paused_until, self._deadline)
+        return until - self._t if until > self._t else 0.0
+
     def misses(self) -> list[Miss]:
         """The switches that came near and did not fire, since this was last asked."""
         return [self._misses.popleft() for _ in range(len(self._misses))]

@@ -69,20 +69,25 @@ def test_a_quick_turn_that_the_tracker_follows_is_no_jump():
 
 
 @pytest.mark.parametrize(
-    ("shift", "lid", "t", "is_spared"),
+    ("is_calm", "shift", "lid", "t", "is_spared"),
     [
-        (0.5, 0, 1 / 30, True),
-        (0.5, 0, 2 / 30, False),
-        (4, 0, 1 / 30, False),
-        (0.5, 60, 1 / 30, False),
+        (True, 0.5, 0, 1 / 30, True),
+        (True, 0.5, 0, 2 / 30, False),
+        (True, 0, 0, 2 / 30, True),
+        (True, 0, 60, 2 / 30, False),
+        (False, 0, 0, 1 / 30, True),
+        (False, 0.5, 0, 1 / 30, False),
+        (False, 0, 60, 1 / 30, False),
     ],
 )
-def test_a_face_that_moves_gently_is_spared_one_fit_unless_an_eye_changes(shift, lid, t, is_spared):
+def test_a_face_is_spared_a_fit_while_unchanged_and_for_one_frame_if_calm(
+    is_calm, shift, lid, t, is_spared
+):
     skin = np.random.default_rng(0).integers(60, 190, (24, 24), np.uint8)
     grey = cv2.resize(skin, (96, 96), interpolation=cv2.INTER_CUBIC)
     tracker = Tracker()
     tracker.place(grey, np.eye(2, 3), restart=True)
-    (glance := Glance(tracker)).remember(grey, 0)
+    (glance := Glance(tracker)).remember(grey, 0, 0 if is_calm else 1)
     moved = cv2.warpAffine(grey, np.array([[1.0, 0, shift], [0, 1, 0]]), (96, 96))
     moved[24:33, 57:73] += lid
     assert glance.is_same(moved, t) == is_spared

@@ -34,7 +34,7 @@ class Scene:
     def __init__(self):
         self.image = np.full((480, 640), 120, np.uint8)
         self.people, self.levels, self.moves = [make_face()], {}, ()
-        self.looks, self.economy, self.stare = 0, False, 0.0
+        self.looks, self.economy, self.stare, self.pause = 0, False, 0.0, 0.0
         self.fixed_rest, self.rests_set, self.missed = None, 0, []
         self._events = queue.SimpleQueue()
 

@@ -15,7 +15,7 @@ from mien.settings import SignalSettings
 from mien.source.live import CameraStuckError
 from tests.support.brokers import Gate, Subscriber, eventually
 from tests.support.service import VISIT, health_with, names, running
-from tests.support.stand_ins import Socket
+from tests.support.stand_ins import SmilingSensor, Socket
 
 
 def test_a_stop_ends_open_episodes_and_then_says_offline(broker):
@@ -235,6 +235,19 @@ def test_signals_keep_their_rate_by_the_sources_clock(listener, rate):
         eventually(lambda: len(device.sensor.times) > 130)
     sent = [json.loads(text)["t"] for text in listener.texts("mien/desk/signals")]
     assert sum(1 <= t < 4 for t in sent) == pytest.approx(3 * rate, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("rate", "step", "gap"), [(0, 1 / 30, 2 / 30), (30, 1 / 30, 1 / 30), (0, 0, 1e-4)]
+)
+def test_the_sensors_pause_is_kept_unless_signals_are_on_or_the_clock_is_stuck(
+    listener, rate, step, gap
+):
+    camera, sensor = Socket(), SmilingSensor()
+    camera.clock, sensor.pause = itertools.count(5, step).__next__, 0.045
+    with running(listener.url, camera, sections={"signals": SignalSettings(rate)}, sensor=sensor):
+        eventually(lambda: len(sensor.times) > 10)
+    assert sensor.times[10] == pytest.approx(10 * gap)
 
 
 def test_a_ping_is_answered_with_the_time_and_the_main_face_and_a_flood_is_not(mosquitto):

@@ -39,6 +39,12 @@ def test_a_clip_plays_at_its_own_speed_and_ends(clip, clock):
             camera.read()
 
 
+def test_a_feed_leaves_out_the_frames_within_a_pause_and_counts_them(clip, clock):
+    feed = Feed(lambda: ClipPlayer(clip), is_clip=True)
+    shown = [(feed.read(pause).image[0, 0], feed.spared) for pause in (0.045, 0.045, 0, 0.09)]
+    assert shown == [(0, 0), (2, 1), (3, 0), (6, 2)] and feed.dropped == 0
+
+
 def test_a_slow_reader_skips_frames_rather_than_lag(clip, clock):
     with ClipPlayer(clip) as camera:
         for _ in range(8):

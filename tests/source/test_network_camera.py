@@ -138,6 +138,12 @@ def test_a_stream_faster_than_fps_is_thinned(play):
     assert times[-1] > 0.8
 
 
+def test_frames_within_a_pause_are_left_out(play):
+    with start(play()[0]) as camera:
+        times = [camera.read(PATIENCE, pause=0.2).t for _ in range(4)]
+    assert min(np.diff(times)) >= 0.199 and camera.spared >= 3
+
+
 def test_rtsp_refusals_are_named(server, play):
     url, _ = play()
     assert "login was refused" in problem(url.replace(PASSWORD, "hunter2wrong"))

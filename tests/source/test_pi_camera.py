@@ -67,6 +67,13 @@ def test_row_padding_is_cut_off_and_the_picture_outlives_its_buffer(board, width
     assert board.held == 0
 
 
+def test_frames_within_a_pause_are_handed_back_unread_and_are_no_drops(board):
+    with start() as camera:
+        times = [camera.read(pause=0.045).t for _ in range(4)]
+    assert np.diff(times) == pytest.approx([2 / 30] * 3, abs=1e-3)
+    assert (camera.spared, camera.dropped, board.held) == (3, 0, 0)
+
+
 def test_limited_range_becomes_full_range(board):
     board.limited_range = True
     board.picture = lambda height, width: np.resize([0, 16, 126, 235, 255], width)

@@ -79,6 +79,16 @@ def test_only_the_newest_frame_is_read(webcam):
     assert webcam.released
 
 
+def test_frames_within_a_pause_are_not_decoded(webcam):
+    with start() as camera:
+        webcam.send(10)
+        camera.read()
+        with pytest.raises(MienError, match="stalled"):
+            camera.read(0, pause=60)
+        webcam.send(BROKEN, BROKEN, GONE)
+    assert (camera.spared, camera.dropped) == (2, 0)
+
+
 def test_a_stall_and_an_unplugging_are_told_apart(webcam):
     with start() as camera:
         webcam.send(10)

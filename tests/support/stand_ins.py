@@ -72,7 +72,9 @@ class _Camera(Camera):
         if self._socket.fault:
             raise self._socket.fault
         time.sleep(0.01)
-        return self._socket.picture(), self._socket.clock()
+        while self._spares(stamp := self._socket.clock()):
+            time.sleep(0.01)
+        return self._socket.picture(), stamp
 
     def _release(self):
         self._socket.closed += 1
@@ -86,6 +88,7 @@ class SmilingSensor:
         self.coming = []  # names of events
         self.times, self.moves, self.tuning, self.stare = [], (), None, 0.0
         self.before_update, self.fixed_rest = lambda: None, None
+        self.pause = 0.0
         self._sequence = itertools.count(1)
 
     def update(self, image, t):

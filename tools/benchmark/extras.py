@@ -57,8 +57,11 @@ class PacedCamera(Camera):
         self._due, self._shown = 0.0, -1
 
     def _capture(self, timeout: float) -> tuple[np.ndarray, float]:
-        self._due, self._shown = max(self._due + 1 / FPS, time.monotonic()), self._shown + 1
-        self._on_frame(self._shown)
+        while True:
+            self._due, self._shown = max(self._due + 1 / FPS, time.monotonic()), self._shown + 1
+            self._on_frame(self._shown)
+            if not self._spares(self._shown / FPS):
+                break
         time.sleep(max(self._due - time.monotonic(), 0))
         return self._pictures[self._shown % TURN % len(self._pictures)], self._shown / FPS
 

@@ -93,6 +93,12 @@ class Scene:
         self._is_settled = bool(places.held) and not places.others and not self._detections
         return [track.observation for track in places.held]
 
+    @property
+    def paused_until(self) -> float:
+        """Before this time `update` gives None, unless it must read."""
+        held = self._places.held
+        return min([track.paused_until for track in held]) if self._is_settled else -math.inf
+
     def note_sleep(self, face: int, is_asleep: bool) -> None:
         """A sleeper who goes out of sight is waited for longer, and need not move to be found."""
         self._track(face).is_asleep = is_asleep

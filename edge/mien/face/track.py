@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
@@ -73,6 +74,10 @@ class Track:
     @property
     def is_dormant(self) -> bool:
         return self._t > self._claim_until
+
+    @property
+    def paused_until(self) -> float:
+        return self.follower.step.glance.paused_until if self.state is State.TRACKING else -math.inf
 
     def is_unchanged(self, grey: np.ndarray, t: float) -> bool:
         """Then this frame can be left out."""

@@ -39,6 +39,7 @@ class Feed:
         self.problem: str | None = None
         self.ended = False
         self.age = 0.0  # seconds since the last frame was taken, where the camera tells
+        self.spared = 0  # frames that were left out before the last one
         self.stare = 0.0  # set by the reader, from the sensor
         self._freeze, self._frozen_at = FreezeWatch(), 0.0
         self._refusals = 0  # of the login, in a row
@@ -60,13 +61,18 @@ class Feed:
         """Seconds until it is worth reading."""
         return 0.0 if self._camera else max(self._retry_at - time.monotonic(), 0.0)
 
-    def read(self) -> Frame | None:
-        """The newest frame, or None where the stream breaks off, is frozen or yet to start."""
+    def read(self, pause: float = 0.0) -> Frame | None:
+        """The newest frame, or None where the stream breaks off, is frozen or yet to start.
+
+        Frames within `pause` seconds of the last one are not needed.
+        """
         try:
             camera = self._camera or self._open()
             if not (self._started or camera.ready(START_WAIT)):
                 return None
-            frame = camera.read(STALL_TIMEOUT)
+            spared = camera.spared
+            frame = camera.read(STALL_TIMEOUT, pause)
+            self.spared = camera.spared - spared
         except EOFError:
             self.ended, self._freeze = not self._repeat, FreezeWatch()
         except MienError as error:

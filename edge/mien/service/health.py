@@ -45,8 +45,9 @@ class Meter:
         self._frames, self._work = 0, 0.0
         self._history = deque([self._totals()], maxlen=6)
 
-    def count_frame(self, seconds_of_work: float) -> None:
-        self._frames += 1
+    def count_frame(self, seconds_of_work: float, spared: int = 0) -> None:
+        """Frames that were `spared` before it count too, since the camera did make them."""
+        self._frames += 1 + spared
         self._work += seconds_of_work
 
     def measure(self) -> Load:

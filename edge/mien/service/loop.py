@@ -201,7 +201,8 @@ class Service:
             self._rest.set()
 
     def _step(self) -> None:
-        frame = self._feed.read()
+        needs_all = self._pages or self._applied.signals.rate
+        frame = self._feed.read(0.0 if needs_all else self._sensor.pause)
         if frame is None:
             self._lose_sight(self._feed.problem)
             return
@@ -218,7 +219,7 @@ class Service:
             misses = self._sensor.misses()
             for page in self._pages:
                 page.show(frame, self._sensor, misses)
-        self._monitor.meter.count_frame(time.monotonic() - started)
+        self._monitor.meter.count_frame(time.monotonic() - started, self._feed.spared)
 
     def _send_signals(self, t: float, period: float) -> None:
         # The slack keeps a camera's jitter from halving a rate that equals its own.

@@ -35,7 +35,7 @@ class ClipPlayer(Camera):
     def __init__(self, path: str) -> None:
         super().__init__(path, CameraSettings())
         self._clip = Clip(path)
-        self._frames = iter(self._clip)
+        self._pictures = self._clip.pictures()
         self._started = 0.0
         self._shown: Frame | None = None
         self._coming: Frame | None = None
@@ -63,10 +63,10 @@ class ClipPlayer(Camera):
         self._clip.close()
 
     def _next(self) -> Frame:
-        frame = next(self._frames, None)
-        if frame is None:
-            raise EOFError
-        return frame
+        for picture, t in self._pictures:
+            if not self._spares(t):
+                return Frame(picture.grey(), t)
+        raise EOFError
 
     def _position(self) -> float:
         return time.monotonic() - self._started

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
 from abc import ABC, abstractmethod
 from typing import Self
@@ -38,10 +39,12 @@ class Camera(ABC):
         self.source = source
         self.description = source  # the model and mode, for people
         self.dropped = 0  # frames that the camera made and nobody read in time
+        self.spared = 0  # frames that the reader had said it would not need
         self.age = 0.0  # seconds for which the last frame was on its way, as far as can be told
         self._settings = settings
         self._origin: float | None = None
         self._last_t = -1.0
+        self._spared_at = self._needed_from = -math.inf
         self._closed = False
 
     def adjust(self, settings: CameraSettings) -> None:
@@ -52,14 +55,18 @@ class Camera(ABC):
         """Wait for a camera that is slow to start. False means that `read` would wait longer."""
         return True
 
-    def read(self, timeout: float = 2.0) -> Frame:
-        """The newest frame not yet read; `t` counts from this camera's first.
+    def read(self, timeout: float = 2.0, pause: float = 0.0) -> Frame:
+        """The newest frame not yet read; `t` counts from this camera's first. Frames within
+        `pause` seconds of the last one may be left out.
 
         Raises MienError when none comes within `timeout` seconds, or FIRST_FRAME_TIMEOUT for
         the first. Close the camera then, and open it again.
         """
         if self._origin is None:
             timeout = max(timeout, FIRST_FRAME_TIMEOUT)
+        else:
+            self._spared_at = self._origin + self._last_t
+            self._needed_from = self._spared_at + pause
         try:
             image, stamp = self._capture(timeout)
         except TimeoutError:
@@ -102,6 +109,14 @@ class Camera(ABC):
             self._release()
         except (RuntimeError, OSError) as error:  # an unplugged camera cannot be stopped
             log.warning("camera %s: did not close cleanly (%s)", self.source, error)
+
+    def _spares(self, stamp: float) -> bool:
+        """Whether a picture taken then is left out, before it is copied or converted."""
+        # A clock that stands still, or goes back, must not keep every picture from the reader.
+        is_spared = self._spared_at < stamp < self._needed_from
+        if is_spared:
+            self.spared, self._spared_at = self.spared + 1, stamp
+        return is_spared
 
     def _develop(self, part: np.ndarray) -> np.ndarray:
         """The cropped part of a captured picture, as the pipeline takes it."""

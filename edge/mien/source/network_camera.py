@@ -98,7 +98,7 @@ class NetworkCamera(Camera):
         if stamp < self._due - 0.75 * period:
             return False
         self._due = max(self._due + period, stamp)
-        return True
+        return not self._spares(stamp)
 
     def _develop(self, part: np.ndarray) -> np.ndarray:
         """Halved while `width` allows. Any other factor takes over ten times as long."""

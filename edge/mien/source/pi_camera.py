@@ -102,23 +102,28 @@ class PiCamera(Camera):
         return {name: value for name, value in wanted.items() if name in offered}
 
     def _capture(self, timeout: float) -> tuple[np.ndarray, float]:
-        try:
-            request = self._device.capture_request(wait=timeout)
-        except concurrent.futures.TimeoutError:
-            self._device.cancel_all_and_flush()  # the abandoned job would swallow the next frame
-            raise
-        try:
-            stamp = request.get_metadata()["SensorTimestamp"] / 1e9
-            with self._picamera2.MappedArray(request, "main", write=False) as mapped:
-                image = mapped.array[: self._height, : self._width].copy()  # rows may be padded
-        finally:
-            request.release()
+        while True:
+            try:
+                request = self._device.capture_request(wait=timeout)
+            except concurrent.futures.TimeoutError:
+                self._device.cancel_all_and_flush()  # or the abandoned job swallows the next frame
+                raise
+            try:
+                last, stamp = self._last_stamp, request.get_metadata()["SensorTimestamp"] / 1e9
+                if last is not None:
+                    self.dropped += max(0, round((stamp - last) / self._period) - 1)
+                self._last_stamp = stamp
+                if not self._spares(stamp):
+                    return self._luma(request), stamp
+            finally:
+                request.release()
+
+    def _luma(self, request: Any) -> np.ndarray:
+        with self._picamera2.MappedArray(request, "main", write=False) as mapped:
+            image = mapped.array[: self._height, : self._width].copy()  # rows may be padded
         if self._limited:
             full_range(image, image)
-        if self._last_stamp is not None:
-            self.dropped += max(0, round((stamp - self._last_stamp) / self._period) - 1)
-        self._last_stamp = stamp
-        return image, stamp
+        return np.asarray(image)
 
     def _release(self) -> None:
         self._device.cancel_all_and_flush()  # or stopping waits behind a capture for ever

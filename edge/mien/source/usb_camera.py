@@ -41,6 +41,8 @@ class UsbCamera(Camera):
         try:
             while self._running and self._video.grab():
                 stamp = time.monotonic()
+                if self._spares(stamp):
+                    continue
                 whole, image = self._video.retrieve()
                 with self._changed:
                     self.dropped += not whole or self._newest is not None
