@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from mien.events import ACTIONS, SWINGS
 from mien.recognise.switches.controls import Controls
 from mien.recognise.switches.judge import CHANNELS, JUDGED, History, Judge
 from mien.tuning import ActionSettings, Tuning
@@ -17,7 +18,7 @@ from tools.corpus import Recording
 from tools.render import moves
 from tools.training import commands
 from tools.training.commands import Act, Span
-from tools.training.traces import observations_of
+from tools.training.traces import observations_of, to_and_fro
 
 LONGEST = 25.0  # seconds of a trace that one rehearsal uses
 # Times as large and long that a command is made while the talk goes on, and on a restless face.
@@ -62,7 +63,7 @@ def _play(trace: np.ndarray, tuning: Tuning, judge: Judge) -> Controls:
 def _unrest(trace: np.ndarray, seed: int) -> np.ndarray:
     """As the judge is told it, after the first seconds of a trace that has yet to be filmed."""
     opening = trace[trace["t"] < 6]
-    commands.film(np.random.default_rng(seed), opening)
+    commands.film(np.random.default_rng(seed), opening)  # the seed gives it the same noise
     return np.array(_play(opening, Tuning(), Listener(False)).history.unrest)[:, None]
 
 
@@ -86,6 +87,8 @@ def ordinary(rng: Generator, recording: Recording, trace: np.ndarray) -> list[Qu
     moot: tuple[str, ...] = ()
     if recording.label in ("surprise", "fear"):
         moot = "brow_raise", "mouth_open"
+    elif recording.label == "covered":  # squeezed eyes read as covered too, and are meant
+        moot = ACTIONS
     elif recording.label not in ("neutral", "happiness"):
         moot = ("long_blink",)
     elif recording.label == "neutral" and rng.random() < 0.15:
@@ -128,62 +131,84 @@ def _stray(rng: Generator, trace: np.ndarray, start: float, size: float) -> Span
     return commands.perform(rng, trace, start, STRAYS[rng.integers(len(STRAYS))](rng))
 
 
+class Rehearsal:
+    """One kind of move, made many times over a trace."""
+
+    def __init__(self, rng: Generator, trace: np.ndarray, act: Act, size: float) -> None:
+        self._rng, self._trace, self._act, self._size = rng, trace, act, size
+        self._seed, self._starts = int(rng.integers(2**32)), list[float]()
+        self.apart = np.ones(len(trace))  # 0 round each move, and 1 between them
+        haste = rng.choice([0.1, 0.8], p=(0.7, 0.3))  # the chance that the next follows at once
+        t, start = trace["t"], rng.uniform(0.2, 3)
+        while start < t[-1] - 1:
+            self._starts.append(start)
+            end = self._make(len(self._starts) - 1, trace.copy()).end
+            before = start - rng.uniform(0.7, 2)
+            self.apart *= np.interp(t, [before - 0.2, before, end + 0.2, end + 0.4], [1, 0, 0, 1])
+            start = end + (rng.uniform(0.05, 0.8) if rng.random() < haste else rng.uniform(2, 5))
+
+    def questions(self, patience: float, is_busy: bool) -> list[Question]:
+        """On a face that `is_busy`, what else comes with a command may be the footage's own."""
+        rng, trace = self._rng, self._trace
+        unrest = _unrest(trace, self._seed)
+        spans = [self._make(number, trace) for number in range(len(self._starts))]
+        commands.film(np.random.default_rng(self._seed), trace)
+        questions, asked = [], Counter[Span]()
+        for now, name, window in _listen(rng, trace):
+            # Commands are rarer in life, and the judge must not take unrest for a sign of one.
+            share = min(1.4 * rng.random() ** 2, 1)
+            window[-len(unrest) :] = unrest + share * (window[-len(unrest) :] - unrest)
+            span = next((own for own in spans[::-1] if own.start < now < own.end + AFTERMATH), None)
+            if span and name == span.name:
+                is_hasty = name in ("brow_raise", "mouth_open") and now < span.start + patience
+                if is_hasty or (name.startswith("wink") and window[ASIDE].max() > WIDEST_WINK):
+                    continue
+                asked[span] += 1
+                weight = max(1 / asked[span], 0.15)  # a prompt answer matters most
+                questions.append(Question(window, JUDGED.index(name), True, weight))
+            elif span and name not in span.also and not (span.name and is_busy):
+                questions.append(Question(window, JUDGED.index(name), False, 0.3))
+        return questions
+
+    def _make(self, number: int, trace: np.ndarray) -> Span:
+        """The same each time."""
+        rng = np.random.default_rng([self._seed, number])
+        return self._act(rng, trace, self._starts[number], self._size)
+
+
 def rehearsed(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list[Question]:
-    """One kind of move, many times: alone, in pauses of talk, in talk, or on a restless face."""
+    """Over talk: alone, in its pauses, as it goes on, or on a restless face."""
     trace = commands.varied(rng, trace, 1.1)
     trace = trace[rng.integers(max(len(trace) - 300, 1)) :]
     trace["t"] -= trace["t"][0]
     trace = trace[trace["t"] < LONGEST]
     swing = partial(_swing, real)
-    acts: list[Act] = [
-        *commands.ACTIONS,
-        commands.brow_raise,
-        commands.long_blink,
-        *[swing] * 5,
-        *commands.DECOYS,
-        *[_stray] * 3,
-    ]
-    act, t = acts[rng.integers(len(acts))], trace["t"]
+    acts: list[Act] = [*commands.ACTIONS, commands.brow_raise, commands.long_blink]
+    acts += [*commands.DECOYS, *[swing] * 5, *[_stray] * 3]
+    act = acts[rng.integers(len(acts))]
     is_of_head = act in (swing, _stray)
-    chances = (0.42, 0.13, 0.15, 0.3) if is_of_head else (0.55, 0.16, 0.19, 0.1)
+    chances = (0.37, 0.13, 0.23, 0.27) if is_of_head else (0.55, 0.16, 0.19, 0.1)
     setting = str(rng.choice(list(PATIENCE), p=chances))
     if is_of_head and rng.random() < 0.2:
         commands.turn_aside(rng, trace)
     is_in_talk = setting == "talk" and act is not commands.long_blink
-    # Played once on a copy, to learn when the face must be calm.
-    haste = rng.choice([0.1, 0.8], p=(0.7, 0.3))  # the chance that the next follows at once
-    seed, starts, start = int(rng.integers(2**32)), list[float](), rng.uniform(0.2, 3)
     is_held_up = setting == "restless" and act in (commands.brow_raise, commands.mouth_open)
     size = IN_TALK if is_in_talk else IN_UNREST if is_held_up else 1.0
     size = rng.uniform(*SWING_IN_TALK) if is_in_talk and is_of_head else size
-    kept = np.full(len(t), float(setting == "pauses"))
-    while start < t[-1] - 1:
-        end = act(np.random.default_rng([seed, len(starts)]), trace.copy(), start, size).end
-        before = start - rng.uniform(0.7, 2)
-        kept *= np.interp(t, [before - 0.2, before, end + 0.2, end + 0.4], [1, 0, 0, 1])
-        starts.append(start)
-        start = end + (rng.uniform(0.05, 0.8) if rng.random() < haste else rng.uniform(2, 5))
+    rehearsal = Rehearsal(rng, trace, act, size)
     if not is_in_talk:
-        commands.calm(rng, trace, kept)
+        commands.calm(rng, trace, rehearsal.apart * (setting == "pauses"))
     elif is_of_head and size < rng.uniform(*SWING_IN_TALK):
-        commands.steady(trace, np.full(len(t), rng.uniform(0, 0.5)))
+        commands.steady(trace, np.full(len(trace), rng.uniform(0, 0.5)))
     if setting == "restless":
         commands.unsettle(rng, trace)
-    unrest = _unrest(trace, seed)
-    spans = [act(np.random.default_rng([seed, n]), trace, at, size) for n, at in enumerate(starts)]
-    commands.film(np.random.default_rng(seed), trace)
-    questions, asked = [], Counter[Span]()
-    for now, name, window in _listen(rng, trace):
-        # Commands come less often in life, and the judge must not take unrest for a sign of one.
-        share = min(1.4 * rng.random() ** 2, 1)
-        window[-len(unrest) :] = unrest + share * (window[-len(unrest) :] - unrest)
-        span = next((own for own in spans[::-1] if own.start < now < own.end + AFTERMATH), None)
-        if span and name == span.name:
-            is_hasty = name in ("brow_raise", "mouth_open") and now < span.start + PATIENCE[setting]
-            if is_hasty or (name.startswith("wink") and window[ASIDE].max() > WIDEST_WINK):
-                continue
-            asked[span] += 1  # a prompt answer matters most
-            questions.append(Question(window, JUDGED.index(name), True, max(1 / asked[span], 0.15)))
-        elif span and name not in span.also and not (span.name and is_in_talk):
-            questions.append(Question(window, JUDGED.index(name), False, 0.3))
-    return questions
+    return rehearsal.questions(PATIENCE[setting], is_in_talk)
+
+
+def with_a_look(rng: Generator, trace: np.ndarray, real: list[moves.Move]) -> list[Question]:
+    """Over an expression that comes and goes, since people smile or frown as they answer."""
+    trace = commands.varied(rng, to_and_fro(trace, LONGEST / 2), 1.1)
+    commands.steady(trace, np.full(len(trace), rng.random()))
+    act = partial(_swing, real) if rng.random() < 0.6 else _stray
+    asked = Rehearsal(rng, trace, act, 1.0).questions(0.0, is_busy=True)
+    return [question for question in asked if JUDGED[question.name] in SWINGS]

@@ -20,6 +20,7 @@ from tools.render.traces import real_moves
 from tools.training import judge_examples, save
 from tools.training.encoder_fit import Student
 from tools.training.judge_examples import Question
+from tools.training.occluders import cut_hand
 from tools.training.traces import takes
 
 ORDINARY_ROUNDS, EXPRESSION_ROUNDS, REHEARSAL_ROUNDS = 8, 3, 14
@@ -41,8 +42,13 @@ def ask(data: Path, *students: Student, seed: int) -> Questions:
             save.save_encoder(student, Path(folder))
             scenes.append(Scene(FaceSettings(), Encoder(Path(folder, runtime.ENCODER))))
     recordings = corpus.elsewhere(data, "testimony") + corpus.talkers(data) + corpus.films(data)
-    found = zip(recordings, cores.each(lambda own: takes(own, scenes), recordings), strict=True)
-    return gather(data, [(own, trace) for own, traces in found for trace in traces], seed)
+    hands = list(map(cut_hand, corpus.hands(data, held_out=False)))
+
+    def take(number: int) -> list[tuple[Recording, np.ndarray]]:
+        return takes(recordings[number], scenes, hands, np.random.default_rng([seed, number]))
+
+    found = cores.each(take, range(len(recordings)))
+    return gather(data, [pair for own in found for pair in own], seed)
 
 
 def gather(data: Path, traces: list[tuple[Recording, np.ndarray]], seed: int) -> Questions:
@@ -57,6 +63,8 @@ def gather(data: Path, traces: list[tuple[Recording, np.ndarray]], seed: int) ->
         rounds = REHEARSAL_ROUNDS * max(round(trace["t"][-1] / 15), 1)
         for _ in range(rounds if is_talk and trace["t"][-1] > 5 else 0):
             asked += judge_examples.rehearsed(rng, trace, real)
+        if recording.collection == "pedfe":
+            asked += judge_examples.with_a_look(rng, trace, real)
         return [*map(np.array, zip(*asked, strict=True)), np.full(len(asked), recording.fold)]
 
     parts = [part for part in cores.each(play, range(len(traces))) if len(part[-1])]

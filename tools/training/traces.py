@@ -5,9 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from mien.face import geometry
 from mien.face.geometry import REGIONS
@@ -18,17 +20,15 @@ from mien.face.scene import Scene
 from mien.source.frame import Frame
 from tools.corpus import FOLDS, Recording
 from tools.replays import observed, read
+from tools.training.passing import passed_over
 
 TRACE = np.dtype(
     [
         ("t", float),
         # Yaw, pitch and roll; face widths that it has gone right and down; and its log width.
         ("path", float, 6),
-        (
-            "levels",
-            float,
-            len(Levels._fields),
-        ),  # between readings, on the line from one to the next
+        # Between readings, these are on the line from one to the next.
+        ("levels", float, len(Levels._fields)),
         ("coverage", float, len(REGIONS)),
         ("hidden", bool, len(REGIONS)),
         ("is_read", bool),
@@ -36,21 +36,31 @@ TRACE = np.dtype(
 )
 FPS = 30
 LARGE, SMALL = 480, 250  # pixels along a picture's shorter side, at most
+COVERS = 2  # that pass over each clip of talk
 SHORTEST = 1.0  # seconds
 _NO_MOTION, _NO_FEATURES = np.zeros((10, 9)), np.zeros((len(REGIONS), 0))
 
 
-def takes(recording: Recording, scenes: list[Scene]) -> list[np.ndarray]:
+def takes(
+    recording: Recording, scenes: list[Scene], hands: list[np.ndarray], rng: Generator
+) -> list[tuple[Recording, np.ndarray]]:
     """Its traces, by the scene of a fold whose encoder never saw its person.
 
-    No encoder saw those without a licence. A second one reads them again, mirrored and as through
-    a worse camera, since many false moves are the encoder's own errors.
+    Many false moves are the encoder's own errors. So footage that no encoder saw is read again by
+    a second one, mirrored and as through a worse camera, and other talk is read under covers.
     """
     frames = [Frame(_shrunk(image, LARGE), t) for image, t in read(recording.path)]
-    found = list(traces_of(observed(scenes[recording.fold], frames)))
+    scene = scenes[recording.fold]
+    seen = list(observed(scene, frames))
+    found = [(recording, trace) for trace in traces_of(seen)]
     if recording.collection in ("testimony", "talkers"):
         worse = (Frame(cv2.flip(_shrunk(image, SMALL), 1), t) for image, t in frames)
-        found += traces_of(observed(scenes[(recording.fold + 1) % FOLDS], worse))
+        again = observed(scenes[(recording.fold + 1) % FOLDS], worse)
+        found += [(recording, trace) for trace in traces_of(again)]
+    elif recording.label == "neutral" and seen:
+        for _ in range(COVERS):
+            again = observed(scene, passed_over(rng, frames, seen[0].placement, hands))
+            found += [(replace(recording, label="covered"), trace) for trace in traces_of(again)]
     return found
 
 
@@ -92,6 +102,13 @@ def _at_every_frame(fitted: np.ndarray) -> np.ndarray:
     for name in ("path", "levels", "coverage"):
         trace[name] = resampled(ticks, fitted["t"], fitted[name])
     return np.asarray(trace)
+
+
+def to_and_fro(trace: np.ndarray, seconds: float) -> np.ndarray:
+    ticks, last = np.arange(round(seconds * FPS)), len(trace) - 1
+    played = trace[last - abs(ticks % (2 * last) - last)]
+    played["t"] = ticks / FPS
+    return np.asarray(played)
 
 
 def resampled(times: np.ndarray, own_times: np.ndarray, rows: np.ndarray) -> np.ndarray:
