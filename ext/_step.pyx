@@ -26,7 +26,7 @@ cdef double FACE_WIDTH = geometry.FACE_WIDTH
 cdef double TURNED = 20, PROFILE = 62
 cdef double CALM_TURN = 25, QUICK_TURN = 50  # degrees a second
 cdef double CALM_SHIFT = 0.8  # face widths a second
-cdef double ALERT_TIME = 0.09  # seconds after a brisk move, in which no frame is left out
+cdef double ALERT_TIME = 0.25  # seconds after a brisk move, in which no frame is left out
 
 
 cdef const double *doubles(array, Py_ssize_t count) except NULL:

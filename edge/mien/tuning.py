@@ -47,7 +47,7 @@ class GestureSettings:
 class ActionSettings:
     # Seconds that each is held before it counts.
     long_blink_hold: float = field(default=0.8, metadata=limits(0.3, 10))
-    wink_hold: float = field(default=0.1, metadata=limits(0.1, 10))
+    wink_hold: float = field(default=0.14, metadata=limits(0.1, 10))
     brow_raise_hold: float = field(default=0.25, metadata=limits(0.1, 10))
     mouth_open_hold: float = field(default=0.4, metadata=limits(0.1, 10))
     # Report a long blink when the eyes open again, so that falling asleep is no command.

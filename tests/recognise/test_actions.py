@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from mien.events import ACTIONS
-from mien.face.geometry import REGIONS
 from mien.face.observation import Pose
 from mien.recognise.switches.controls import Controls
 from mien.recognise.switches.judge import JUDGED, Judge
@@ -23,7 +22,6 @@ def made(
     fps,
     rest=AT_REST,
     hidden=(),
-    lids_move=True,
     times=1,
     *,
     pose=FACING,
@@ -38,13 +36,11 @@ def made(
     t = np.arange(0, knots[-1], 1 / fps)
     shares = np.interp(t, knots, [0, *[1, 1, 0, 0] * times])
     change, frames = np.subtract(rest._replace(**levels), rest), []
-    for now, share, speed in zip(t, shares, np.diff(shares, prepend=0) * fps, strict=True):
-        motion = np.zeros((10, 9))
-        motion[[1 + REGIONS.index(eye) for eye in EYES], 3] = 0.02 * speed * change[:2] * lids_move
+    for now, share in zip(t, shares, strict=True):
         shown = type(rest)(*(rest + share * change))
         shown = shown._replace(mouth_gap=shown.mouth_gap + talk * (1 + np.sin(19 * now)))
         turned = Pose(*(share * np.array(pose)).tolist())
-        frames.append(observe(now, turned, shown, patch + hidden * int(share > 0), motion))
+        frames.append(observe(now, turned, shown, patch + hidden * int(share > 0)))
     found = timed_findings(
         frames, judge, actions=ActionSettings(**settings), switches=dict(switches)
     )
@@ -69,14 +65,6 @@ def test_each_action_fires_once_each_time(levels, seconds, name, fps):
 def test_narrow_eyes_blink_too(fps):
     narrow = AT_REST._replace(left_eye_closure=0.5, right_eye_closure=0.5)
     assert made(SHUT, 0.07, fps, rest=narrow) == ["blink"]
-
-
-def test_a_change_of_look_without_motion_is_no_blink(fps):
-    assert made(SHUT, 0.07, fps, lids_move=False) == []
-
-
-def test_a_blink_counts_though_the_tracker_takes_the_lids_the_wrong_way(fps):
-    assert made(SHUT, 0.2, fps, lids_move=-1) == ["blink"]
 
 
 def test_a_covered_eye_is_never_a_blink_or_a_wink(fps):

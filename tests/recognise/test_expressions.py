@@ -119,13 +119,13 @@ def test_rest_starts_afresh_after_a_cut():
 
 
 def test_the_trackers_motion_and_the_heads_tilt_reach_the_classifier():
-    def neutral(**fields):
-        footage = [smiling()[0]] * 12 + [replace(smiling()[len(smiling()) // 3], **fields)] * 3
+    def neutral(seen, **fields):
+        footage = [smiling()[0]] * 12 + [replace(seen, **fields)] * 3
         return played(footage, second=None).probabilities[-1]
 
-    usual = neutral()
-    assert neutral(travel=np.zeros((9, 9))) > usual
-    assert neutral(pose=Pose(0, -35, 0)) != pytest.approx(usual, rel=0.05)
+    rest, smile = smiling()[0], smiling()[len(smiling()) // 3]
+    assert neutral(rest, travel=smile.travel) < neutral(rest) - 0.005
+    assert neutral(smile, pose=Pose(0, -35, 0)) != pytest.approx(neutral(smile), rel=0.05)
 
 
 def test_the_second_look_compares_with_a_rest_that_is_old_enough_bare_and_awake():
@@ -158,6 +158,20 @@ def test_the_second_look_alone_names_the_smile_and_sees_nothing_in_a_new_light()
     lit = np.uint8(np.roll(rest.reading.image, 1, axis=1) * np.linspace(0.4, 0.9, 96))
     relit = replace(rest, reading=rest.reading._replace(patch=lit.tobytes()))
     assert [likeliest_for(seen) for seen in (smiling()[-1], relit)] == ["happiness", "neutral"]
+
+
+@pytest.mark.parametrize(("side", "columns"), [("left", np.s_[52:]), ("right", np.s_[:44])])
+def test_what_covers_one_side_has_no_say_in_the_second_look(side, columns):
+    def posterior(seed):
+        seen = hiding(smiling()[-1], f"{side}_brow", f"{side}_eye", f"{side}_cheek")
+        patch = seen.reading.image.copy()
+        patch[:, columns] = np.random.default_rng(seed).integers(256, size=(96, 44))
+        stage = ChangeStage(MODEL.second, MODEL.second.encoder)
+        stage.keep_rest(smiling()[0], smiling()[0].reading)
+        stage.judge(seen, seen.reading._replace(patch=patch.tobytes()), 0.1)
+        return stage.posterior.tolist()
+
+    assert posterior(1) == posterior(2) and CLASSES[np.argmax(posterior(1))] == "happiness"
 
 
 def test_the_second_look_is_taken_far_less_often_than_the_first():

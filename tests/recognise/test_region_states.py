@@ -35,10 +35,3 @@ def test_a_resting_face_and_a_model_without_memory_keep_nothing(fade, expressive
     states = RegionStates(fade)
     watch(states, 1, 1, expressive)
     assert watch(states, 1, 0.05, expressive, cover=1)[1] == 0
-
-
-def test_a_visible_region_lags_a_little():
-    states = RegionStates(fade=2)
-    watch(states, 0, 1, expressive=0)
-    assert 0.2 < watch(states, 1, 0.05, expressive=0)[0] < 0.8
-    assert watch(states, 1, 0.4, expressive=0)[0] > 0.97

@@ -11,13 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mien.face.geometry import PATCH
+from mien.face.geometry import PATCH, REGIONS
 from mien.package import runtime
 
 MAPS, SIDE = 6, 32
 MIRRORED_SIGNS = (-1, 1, 1, 1, 1, 1)
 STEPS = 40  # of a map's value in one unit
 _PIXELS = np.dstack(np.meshgrid(*[np.arange(PATCH, dtype=np.float32)] * 2))
+_SIDES = [[name.startswith(side) for name in REGIONS] for side in ("left", "right")]
 _FIRM = np.s_[4:22, 6:26]  # of a map: the face above the lips
 
 
@@ -38,6 +39,15 @@ def change_maps(rest: np.ndarray, now: np.ndarray) -> np.ndarray:
         3 * _shrunk(now) - 3,
     )
     return np.asarray(np.rint(STEPS * np.dstack(maps)).clip(-127, 127), np.int8)
+
+
+def mended(patch: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """A half that alone is covered becomes the other's mirror image, or it would spoil the flow."""
+    left, right = (hidden[own].sum() for own in _SIDES)
+    if min(left, right) or max(left, right) < 2:
+        return patch
+    is_covered = (_PIXELS[..., 0] >= PATCH / 2) == (left > right)
+    return np.where(is_covered, patch[:, ::-1], patch)
 
 
 def _unlit(patch: np.ndarray) -> np.ndarray:

@@ -12,11 +12,10 @@ from mien.face.levels import SHUT
 from mien.face.observation import Observation, Pose
 from mien.face.reading import Reading
 from mien.recognise.rest.baseline import MEMORY
-from mien.recognise.switches.switch import BLIND_TIME
+from mien.recognise.switches.actions import LID_FALL
+from mien.recognise.switches.switch import BLIND_TIME, RELEASE
 
 FACING, LEEWAY = 25.0, 3.0  # degrees from the camera, and how far past that a change takes
-# Shares of the way from this person's open eyes at which they have shut, and are open again.
-SHUTTING, OPENING = 0.65, 0.4
 # Seconds.
 FACING_TIME = 0.3  # for which a head must have turned to or from the camera
 WAKING_TIME = 2.5  # of open eyes that end a sleep; a fifth of it ends a doze that is none yet
@@ -74,10 +73,10 @@ class Eyes:
             return
         self._count(dt, has_blinked)
         closure = (min(seen) + sum(seen)) / (1 + len(seen))  # the more open eye counts twice
-        share = (closure - self._open) / (1 - self._open)
-        has_shut = share > SHUTTING and closure > SHUT
+        reach = (closure - self._open) / (1 - self._open) / LID_FALL  # as for a long blink
+        has_shut = reach > 1 and closure > SHUT
         were_shut = self.is_asleep or (self._are_shut and not has_blinked)
-        self._are_shut = has_shut or (were_shut and share > OPENING)
+        self._are_shut = has_shut or (were_shut and reach > RELEASE)
         self.stare = 0.0 if self._are_shut or has_blinked else self.stare + dt
         if self._are_shut:
             self._shut_for, self._open_for = self._shut_for + dt, max(self._open_for - dt, 0)

@@ -14,8 +14,6 @@ from mien.face.observation import Pose
 from mien.recognise.expressions.predicates import describe, words
 from mien.recognise.interpreter import Interpreter
 
-UNKNOWN = Pose(math.nan, math.nan, math.nan)
-
 
 @dataclass(frozen=True, slots=True)
 class FaceReport:
@@ -55,7 +53,7 @@ def report_face(
         face=seen.face,
         box=(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)),
         outlines=outlines,
-        pose=seen.pose if seen.knows_pose else UNKNOWN,
+        pose=seen.pose if seen.knows_pose else Pose(math.nan, math.nan, math.nan),
         levels=interpreter.reading.levels,
         occluded=seen.occluded,
         probabilities=dict(zip(CLASSES, expressions.probabilities.tolist(), strict=True)),

@@ -16,7 +16,7 @@ from mien.face.scene import Scene
 from mien.face.settings import FaceSettings
 from mien.recognise.expressions import stage
 from mien.recognise.expressions.episodes import Episodes
-from mien.recognise.rest.baseline import Baseline
+from mien.recognise.rest.baseline import MEMORY, Baseline
 from mien.recognise.talking import Talking
 from mien.tuning import ExpressionSettings
 from tools import cores, corpus
@@ -93,7 +93,7 @@ class Peer:
         if clip not in self._labels:
             return run
         frames, shapes = self._labels[clip]
-        rest = Baseline(shapes[0], stage.FIRST_LOOK, patience=stage.LONGEST_EXPRESSION)
+        rest = Baseline(shapes[0], MEMORY, patience=stage.LONGEST_EXPRESSION)
         moments = np.take(self._talk[clip], frames, axis=0, mode="clip").tolist()
         for (t, talking), now in zip(moments, shapes, strict=True):
             posterior = _softmax(_inputs(now, rest.value) @ self._weights[clip.fold])

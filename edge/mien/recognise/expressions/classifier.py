@@ -18,7 +18,6 @@ from mien.package import runtime
 PROJECTION = ("hidden_weight", "hidden_bias", "state_weight", "state_bias")
 STATE_LIMIT = 3.0
 VIEW = 4  # inputs that all regions share: the head's tilt, and its change from rest
-_NO = np.array(False)
 
 
 class Belief(NamedTuple):
@@ -85,7 +84,7 @@ class Classifier:
 
     def posterior(self, states: np.ndarray, visible: np.ndarray) -> np.ndarray:
         """`infer`'s posterior alone, at less than half the cost."""
-        inputs = {"states": states, "visible": visible, "descend": _NO}
+        inputs = {"states": states, "visible": visible, "descend": np.array(False)}
         return np.asarray(self._graph.run(["posterior"], inputs)[0])
 
     def likeness(self, states: np.ndarray, visible: np.ndarray) -> np.ndarray:

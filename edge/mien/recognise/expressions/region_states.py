@@ -1,8 +1,7 @@
 """Links each region's state to its last one, as Liao and Cohen's conclusion proposes.
 
-A visible region's state follows what is seen with a short lag, which evens out noise. A region
-that is covered in mid-expression keeps its last clear state, with a weight that fades. One that
-was at rest keeps nothing, since an expression may begin behind the cover at any moment.
+A region that is covered in mid-expression keeps its last clear state, with a weight that fades.
+One that was at rest keeps nothing, since an expression may begin behind the cover at any moment.
 """
 
 from __future__ import annotations
@@ -14,9 +13,7 @@ import numpy as np
 
 from mien.face.geometry import REGIONS
 
-LAG = 0.05  # seconds
 CLEAR = 0.2  # the most of a region that may be covered in a state worth keeping
-_ALL = np.ones(len(REGIONS), np.float32)
 
 
 class RegionStates:
@@ -39,16 +36,14 @@ class RegionStates:
         expressive: float,
     ) -> None:
         """`expressive` is the belief, before this reading, that the face shows an expression."""
-        if not self._kept.size:
-            self.values = self._kept = seen
-        values = seen + (self.values - seen) * math.exp(-dt / LAG)
         if max(coverage) < CLEAR and not hidden.any():
-            self.values = self._kept = values
-            self.weights, self._kept_weights = _ALL, _ALL * expressive
+            self.values = self._kept = seen
+            self.weights = np.ones(len(seen), np.float32)
+            self._kept_weights = self.weights * expressive
             return
         self.forget(dt)
         clear = ~hidden & (np.array(coverage) < CLEAR)
-        self._kept = np.where(clear[:, None], values, self._kept)
+        self._kept = np.where(clear[:, None], seen, self._kept) if self._kept.size else seen
         self._kept_weights = np.where(clear, np.float32(expressive), self._kept_weights)
-        self.values = np.where(hidden[:, None], self._kept, values)
+        self.values = np.where(hidden[:, None], self._kept, seen)
         self.weights = np.where(hidden, self._kept_weights, np.float32(1))

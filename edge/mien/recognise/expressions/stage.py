@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.events import CLASSES, NEUTRAL
-from mien.face.comparison import ChangeEncoder
+from mien.face.comparison import ChangeEncoder, mended
 from mien.face.geometry import REGIONS
 from mien.face.levels import SHUT
 from mien.face.observation import Observation
@@ -20,11 +20,10 @@ from mien.face.rotation import to_rotation
 from mien.face.tilt import tilt_of
 from mien.recognise.expressions.classifier import Classifier, evidence
 from mien.recognise.expressions.region_states import RegionStates
-from mien.recognise.rest.baseline import Baseline
+from mien.recognise.rest.baseline import MEMORY, Baseline
 
 NOTHING = np.eye(len(CLASSES))[NEUTRAL]
 MIN_VISIBLE = 3  # regions; with fewer, mien says nothing
-FIRST_LOOK = 8.0  # seconds of rest that the first reading counts for
 LONGEST_EXPRESSION = 15.0  # seconds after which a look is how this face is built
 # Seconds between two rests that a second look keeps. It compares with the older one, since the
 # newer may hold the start of an expression.
@@ -53,7 +52,7 @@ class Stage(ABC):
 
     def judge(self, observation: Observation, reading: Reading, speaks_for: float) -> None:
         """If the face is at rest, that is learned as if it had been for `speaks_for` seconds."""
-        dt, self.t = min(observation.t - self.t, FIRST_LOOK), observation.t
+        dt, self.t = min(observation.t - self.t, MEMORY), observation.t
         if observation.hidden.count(False) < MIN_VISIBLE:
             self._states.forget(dt)
             self.posterior = NOTHING
@@ -99,7 +98,7 @@ class LookStage(Stage):
         own, hidden = self._classifier.read(reading), np.array(observation.hidden)
         look, visible = look_of(observation, own), ~hidden[:, None]
         self._look, self._visible = look, visible if hidden.any() else 1.0
-        self._rest = self._rest or Baseline(look, FIRST_LOOK, patience=LONGEST_EXPRESSION)
+        self._rest = self._rest or Baseline(look, MEMORY, patience=LONGEST_EXPRESSION)
         change = self._rest.change(look, visible)
         return Sight(evidence(look, change, observation.travel), hidden, own.coverage)
 
@@ -133,7 +132,8 @@ class ChangeStage(Stage):
             self.keep_rest(observation, reading)
         rest = self._rests[0]
         hidden = np.logical_or(observation.hidden, rest.hidden)
-        return Sight(self._encoder.read(rest.image, reading.image), hidden, reading.coverage)
+        features = self._encoder.read(mended(rest.image, hidden), mended(reading.image, hidden))
+        return Sight(features, hidden, reading.coverage)
 
 
 def stage_of(classifier: Classifier) -> Stage:

@@ -72,7 +72,7 @@ class ActionRecogniser:
         switches.set("brow_raise", t, brows)
         switches.set("mouth_open", t, gap)
         self._set_eyes(t, *lids)
-        self.blinks.update(observation, now, lids[0] is not None, lids[1] is not None)
+        self.blinks.update(t, now, lids[0] is not None, lids[1] is not None)
 
     def signals(self) -> dict[str, float | None]:
         """From 0 at rest to 1, or None where the region is hidden."""

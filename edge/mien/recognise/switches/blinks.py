@@ -1,8 +1,7 @@
 """Blinks.
 
 A blink is told by its shape in time and not by a level, so that narrow eyes, glasses and a squint
-make no difference: both lids fall within a few frames, the eye regions move with them
-(Black and Yacoob, section 5.4), and the lids come up again.
+make no difference: both lids fall within a few frames, and come up again.
 """
 
 from __future__ import annotations
@@ -12,16 +11,13 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mien.face.geometry import LEFT_EYE, RIGHT_EYE
 from mien.face.levels import Levels
-from mien.face.observation import MOTION_PARAMETERS, Observation
 from mien.recognise.switches.board import Switchboard
 from mien.recognise.switches.switch import USUAL, State, confidence
 
 CLOSING_TIME = 0.35  # seconds in which a blink's lids fall, from the reading before
 LONGEST_BLINK = 0.8  # seconds from then until they are up again
 FALL = 0.17  # of closure, at the usual threshold
-LEAST_SPEED = 0.003  # face widths a second
 REOPENED = 0.4  # share of the fall that is undone when a blink is over
 LEAST_SYMMETRY = 0.15  # the lesser lid's fall over the greater's; a wink has less
 
@@ -31,7 +27,6 @@ class Lids(NamedTuple):
     closure: float  # the mean of the two
     left: float
     right: float
-    speed: float  # of the eye regions, either way: a lid that falls in one frame is tracked wrongly
 
 
 @dataclass
@@ -40,7 +35,6 @@ class Closing:
 
     start: Lids
     peak: Lids
-    speed: float
 
     @property
     def fall(self) -> float:
@@ -54,7 +48,7 @@ class Closing:
         lesser, greater = sorted(
             (self.peak.left - self.start.left, self.peak.right - self.start.right)
         )
-        if lesser < LEAST_SYMMETRY * greater or self.speed < LEAST_SPEED:
+        if lesser < LEAST_SYMMETRY * greater:
             return 0.0
         return self.fall / FALL
 
@@ -67,20 +61,13 @@ class Blinks:
         self._recent: deque[Lids] = deque()
         self._closing: Closing | None = None
 
-    def update(
-        self, observation: Observation, levels: Levels, has_left: bool, has_right: bool
-    ) -> None:
+    def update(self, t: float, levels: Levels, has_left: bool, has_right: bool) -> None:
         """An eye that is hidden or always shut leaves the blink to the other."""
         if not (has_left or has_right):
             self._interrupt()
             return
-        one, other = (0 if has_left else 1), (1 if has_right else 0)
-        down, rows = MOTION_PARAMETERS.index("a3"), (1 + LEFT_EYE, 1 + RIGHT_EYE)
-        speed = observation.motion.item(rows[one], down) + observation.motion.item(
-            rows[other], down
-        )
-        left, right = levels[one], levels[other]
-        self._follow(Lids(observation.t, (left + right) / 2, left, right, abs(speed) / 2))
+        left, right = levels[0 if has_left else 1], levels[1 if has_right else 0]
+        self._follow(Lids(t, (left + right) / 2, left, right))
 
     def _may_wink(self) -> bool:
         """A wink may begin with both lids down."""
@@ -95,7 +82,7 @@ class Blinks:
         if closing is None or lids.t - closing.start.t > LONGEST_BLINK:
             self._closing = self._closing_by(lids)
         elif lids.closure >= closing.peak.closure:
-            closing.peak, closing.speed = lids, max(closing.speed, lids.speed)
+            closing.peak = lids
         elif closing.is_over(lids) and not self._may_wink():
             self._interrupt()
             self._recent.append(lids)
@@ -117,4 +104,4 @@ class Blinks:
         if lids.closure - start.closure < least:
             return None
         t = max(own.t for own in recent if own.closure < start.closure + least / 2)
-        return Closing(start._replace(t=t), lids, max(earlier.speed for earlier in recent))
+        return Closing(start._replace(t=t), lids)

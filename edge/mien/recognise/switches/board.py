@@ -9,8 +9,6 @@ from mien.events import ACTIONS, GESTURES, POSTURES, SWINGS, Finding
 from mien.recognise.switches.switch import RELEASE, Meter, State, Switch, confidence, to_share
 from mien.tuning import Tuning
 
-BRIEF = (*SWINGS, "blink")  # these are told by their shape in time, and have no level
-
 
 class Switchboard:
     """`doubt` says why a switch that has closed is not meant, or gives "". `was_facing` says
@@ -66,7 +64,7 @@ class Switchboard:
         self.deadline = min(self.deadline, switch.deadline)
 
     def pulse(self, name: str, t: float, began_at: float, confidence: float) -> None:
-        """Report one of the BRIEF gestures, if it may be."""
+        """Report a nod, shake or blink, if it may be. These have a shape in time, and no level."""
         switch = self._switches[name]
         switch.began_at, switch.peak = began_at, switch.threshold
         self._report(switch, t, confidence)
@@ -97,7 +95,7 @@ class Switchboard:
         return {
             name: Meter(to_share(switch.level), switch.threshold, name in self.held)
             for name, switch in self._switches.items()
-            if name not in BRIEF
+            if name not in (*SWINGS, "blink")
         }
 
     def _expire(self, switch: Switch, t: float) -> None:

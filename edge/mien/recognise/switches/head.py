@@ -14,9 +14,6 @@ from mien.recognise.switches.swings import NECK_RADIUS, REVERSAL, Course
 from mien.recognise.switches.switch import BLIND_TIME
 from mien.tuning import GestureSettings
 
-# From the side a nod spins the face in the picture, and the pose takes part of it for a roll.
-SEEN_AS_ROLL = 1.3
-
 
 class HeadRecogniser:
     def __init__(self, switches: Switchboard, doubt: Doubt, first: Observation) -> None:
@@ -82,7 +79,8 @@ class HeadRecogniser:
         yaw, pitch, roll = now
         sideways = (yaw - before.yaw) * cos(radians(pitch))
         rolled = remainder(roll - before.roll, 360)
-        upwards = pitch - before.pitch - SEEN_AS_ROLL * sin(radians(yaw)) * rolled
+        # From the side a nod spins the face in the picture, and the pose takes that for a roll.
+        upwards = pitch - before.pitch - sin(radians(yaw)) * rolled
         self._roll += rolled
         upright, leaning = cos(radians(roll)), sin(radians(roll))
         self._yaw += sideways * upright - upwards * leaning

@@ -17,7 +17,7 @@ Doubt = Callable[[str, float, float], str]
 LEAST_RETRACED = 6.5
 # Looking about is slow too, so a slow gesture must be wide. So many degrees, times the square of
 # the seconds from one swing to the next, do not count.
-SLOWNESS = {"nod": 14.0, "shake": 25.0}
+SLOWNESS = 14.0
 LAST_SHARE = 0.3  # of a swing that the ones beside it must have; a single nod needs twice that
 # A pendulum lingers at each end so many times as long as it takes to cross. A glance stays to look.
 MAX_LINGER = {"nod": 1.7, "shake": 1.2}
@@ -105,7 +105,7 @@ class Oscillation:
     def _reach(self, chain: list[Swing]) -> float:
         """1 or more if these swings go to and fro enough."""
         retraced = sum(
-            min(one.size, other.size) - SLOWNESS[self._name] * (other.middle - one.middle) ** 2
+            min(one.size, other.size) - SLOWNESS * (other.middle - one.middle) ** 2
             for one, other in pairwise(chain)
         )
         return self._is_whole(chain) * self._ease * retraced / LEAST_RETRACED

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 NECK_RADIUS = 0.6  # face widths from the neck's pivot to the face
 REVERSAL = 1.0  # degrees back from a turning point, plus ENDS of the last swing, that start another
-REST_TIME = 0.3  # seconds without that much progress, after which the head is at rest
+REST_TIME = 0.35  # seconds without that much progress, after which the head is at rest
 ENDS = 0.15  # the share of a swing, at either end, in which the head counts as lingering
 # Degrees a second of shift without a turn, as on a wheelchair, at which shifts count half.
 SHAKEN, SHAKEN_MEMORY = 12.0, 1.5
