@@ -212,3 +212,19 @@ def test_a_shake_that_outruns_the_tracker_is_no_cut(side):
     sensor = Sensor()
     events = [e.event_type for k, own in enumerate(images[::2]) for e in sensor.update(own, k / 15)]
     assert sensor.observation().cuts == 0 and events == ["face_found", "shake"]
+
+
+@pytest.mark.parametrize(("degrees", "is_asked"), [(25, True), (1, False)])
+def test_a_face_that_is_half_gone_in_a_quick_turn_is_looked_for_anew(
+    degrees, is_asked, monkeypatch
+):
+    def read_half(encoder, patch, read=Encoder.read):
+        return read(encoder, patch)._replace(coverage=[0.0] * 3 + [1.0] * 6)
+
+    images = [image for image, _ in performance(moves.along(yaw=moves.glide([0, degrees], [0.4])))]
+    show = Show(30)
+    show.play((1.2, lambda k: images[k]))
+    monkeypatch.setattr(Encoder, "read", read_half)
+    meshes = count_runs(monkeypatch, Mesh, "measure")
+    show.play((0.2, lambda k: images[36 + k]))
+    assert bool(meshes) == is_asked and show.sensor.state().present

@@ -211,6 +211,16 @@ def test_a_knocked_camera_is_no_tilt_and_tilts_count_from_its_new_angle(seconds,
 
 
 @both_rates
+def test_a_pose_that_jumps_in_profile_is_no_knock_and_the_way_back_is_no_turn(fps):
+    turn = along(yaw=glide([0, 45, 45, 0, 0], [0.5, 2, 0.5, 2]))
+    frames = list(moving_head(turn, fps))
+    for seen in frames:
+        seen.knows_pose = seen.pose.yaw < 40
+        seen.pose = seen.pose._replace(roll=40 * (1.7 < seen.t < 1.9))
+    assert [finding.event_type for _, finding in timed_findings(frames)] == ["turn_left"]
+
+
+@both_rates
 def test_a_brisk_tilt_that_starts_on_the_other_side_is_no_knock(fps):
     tilt = glide([0, 9, 9, -15, -15], [0.6, 1, 0.45, 1.5])
     assert names(np.vstack([along(roll=tilt), along(roll=glide([-15, 0], [1]))]), fps) == [

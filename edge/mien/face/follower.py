@@ -28,7 +28,9 @@ from mien.face.tracker import Tracker
 FACE = 0.5  # the encoder's or the mesh's score
 # Patch pixels of misplacement that are corrected by degrees, and at once.
 SLIP, DRIFT = 0.8, 3.0
-BARELY = 2.0  # regions; a clear face that shows fewer at the next reading has been cut away
+# A clear face that shows fewer regions at the next reading has been cut away; or in a quick turn,
+# the patch has slipped towards an ear, and the encoder would read the turn the wrong way.
+BARELY, BARELY_IN_SWING = 2.0, 4.0
 SETTLING_STEPS = 4  # of the encoder or the mesh, to pull a misplaced patch onto the face
 NEARBY = 0.8  # face widths within which a detection may be this face
 # Seconds.
@@ -87,8 +89,9 @@ class Follower:
         if self.step.advance(grey, t, economy) or must_read:
             was_clear = self.looks_clear
             self._read()
+            least = BARELY_IN_SWING if t - self.step.swung_at < SWING_TIME else BARELY
             # A bare wall can pass for a change of light with the tracker, but not with the encoder.
-            is_gone = was_clear and (not self.is_sure or self.shown < BARELY)
+            is_gone = was_clear and (not self.is_sure or self.shown < least)
             if self.step.schedule.jumped or is_gone:
                 self._jumped_at = t
             if not self._hold(grey):

@@ -71,7 +71,8 @@ class LifeWatch:
         """
         if reading and self._shape_change.is_shown(reading):
             return Signal.LIFE
-        verdict = self._judge(grey, caution)
+        pixels = cut(grey, self._to_frame, _SIDE)
+        verdict, self._pixels = self._judge(grey, pixels, caution), pixels
         # A view that a move of a whole pixel has spoilt takes no sign away.
         is_outrun = verdict is Verdict.SPOILT and math.hypot(*self._probe.step[0, [0, 3]]) > 1
         if verdict is Verdict.SIGN:
@@ -96,9 +97,8 @@ class LifeWatch:
         self._detail, self._flicker = _detail(self._face), 0.0
         self._background = Background(grey, Box.of(self._placement))
 
-    def _judge(self, grey: np.ndarray, caution: float) -> Verdict:
-        probe, last, self._pixels = self._probe, self._pixels, cut(grey, self._to_frame, _SIDE)
-        view, brightness = _unlit(self._pixels), cv2.mean(self._pixels)[0] + 1
+    def _judge(self, grey: np.ndarray, pixels: np.ndarray, caution: float) -> Verdict:
+        probe, view, brightness = self._probe, _unlit(pixels), cv2.mean(pixels)[0] + 1
         probe.place(self._view, _HOME, restart=True)
         probe.track(view, 1)
         face = probe.patch[_INNER].astype(np.float32)  # with the head's motion undone
@@ -113,7 +113,7 @@ class LifeWatch:
         flicker, change = _median(_means((face - self._last_face) ** 2)), (face - self._face) ** 2
         self._last_face, self._flicker = face, max(self._flicker, flicker)
         adds_detail = detail - self._detail > _detail(now - self._face) / 2
-        untouched = np.mean(_inner(self._pixels == last))
+        untouched = np.mean(_inner(pixels == self._pixels))
         is_redrawn = untouched > (UNTOUCHED_WITH_DETAIL if adds_detail else UNTOUCHED)
         to_shift, to_bend = (caution * (own if is_redrawn else 1) for own in REDRAWN_CAUTION)
         shift = probe.step[0, [0, 3]]

@@ -97,7 +97,8 @@ class Sitting:
         steps = list(map(truediv, map(abs, _change(recent[0].posture, now.posture)), REACHES))
         speed = max(*steps[:NEARNESS], steps[axis]) / (now.t - recent[0].t)
         was_still, self.is_still = self.is_still, speed < STILL_SPEED * max(1.0, reach / 2)
-        self._jolt = max(self._jolt, steps[ROLL])
+        # A pose that is only guessed jumps too.
+        self._jolt = max(self._jolt, steps[ROLL]) if observation.knows_pose else 0.0
         if self.state is State.ARRIVING:
             self._settle(observation, now, axis, reach)
         else:
