@@ -220,6 +220,15 @@ def test_a_pose_that_jumps_in_profile_is_no_knock_and_the_way_back_is_no_turn(fp
     assert [finding.event_type for _, finding in timed_findings(frames)] == ["turn_left"]
 
 
+@pytest.mark.parametrize(
+    ("name", "axis", "size"), [("lean_in", "zoom", 0.2), ("tilt_left", "roll", 16)]
+)
+def test_a_posture_that_is_held_through_a_glance_aside_fires_once(name, axis, size):
+    held = glide([0, size, size, 0], [0.6, 4.4, 0.6])
+    glance = glide([0, 0, 38, 38, 0, 0], [2, 0.3, 0.2, 0.3, 2.8])
+    assert names(along(**{axis: held}, yaw=glance)) == [name]
+
+
 @both_rates
 def test_a_brisk_tilt_that_starts_on_the_other_side_is_no_knock(fps):
     tilt = glide([0, 9, 9, -15, -15], [0.6, 1, 0.45, 1.5])

@@ -61,5 +61,7 @@ class Postures:
             toward, away = NAMES[axis][:: 1 if offset > 0 else -1]
             # A large move disturbs the other measures, so one that is smaller counts for less.
             level = size - 3 * max(greatest - max(size, 1.0), 0.0)
+            if self._switches[toward].is_closed:  # or it would fire again after a glance aside
+                level = abs(offset)
             self._switches.set(toward, t, USUAL * level, pace)
             self._switches.set(away, t, 0.0)
