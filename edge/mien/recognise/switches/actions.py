@@ -65,7 +65,7 @@ class ActionRecogniser:
             right_brow / USUAL,
             (gap or 0.0) / USUAL,
             0.0 if smile is None else (now[5] + now[6] - rest[5] - rest[6]) / 2,
-            max(now[0] * (not hidden[LEFT_EYE]), now[1] * (not hidden[RIGHT_EYE])),
+            max(now[0] * (lids[0] is not None), now[1] * (lids[1] is not None)),
             max(cover[k] * (not hidden[k]) for k in (*range(4), MOUTH)),
         )
         history.add_face(t, face)
