@@ -24,7 +24,6 @@ STEPS, BATCH, RATE, WEIGHT_DECAY = 6000, 96, 6e-3, 0.3
 UNNAMED = 0.25  # the share that is kept of pairs with no expression to name, which are most
 TELLING = 0.25  # the weight of telling an expression from neutral; the first stage does that well
 OTHER_SIZE = 0.25  # spread of the logarithm by which a change is made larger or smaller
-BLANKED = 0.2  # the chance that a map is left out, so that the network leans on no one of them
 
 
 class Changes(NamedTuple):
@@ -105,7 +104,6 @@ def _fit_encoder(changes: Changes, rows: Tensor) -> ChangeNet:
         maps[::2] = maps[::2].flip(2) * torch.tensor(comparison.MIRRORED_SIGNS)
         visible[::2] = visible[::2, MIRRORED_REGIONS]
         maps[..., :-1] *= (OTHER_SIZE * torch.randn(BATCH, 1, 1, 1)).exp()
-        maps *= torch.rand(BATCH, 1, 1, comparison.MAPS) > BLANKED
         wanted = changes.targets(chosen)
         wanted.telling.mul_(TELLING)
         return pairs.voting_losses(votes(net.features(maps)), visible.T, wanted, 0)
