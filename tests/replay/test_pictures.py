@@ -45,6 +45,7 @@ def annotated(faces, recent=(), shape=(480, 480, 3)):
     return picture
 
 
+@pytest.mark.filterwarnings("error:.*did not use these options")
 def test_a_browser_plays_the_overlay(replay, clip):
     names = ("out.mp4", "out.webm")
     assert [replay(clip, "--overlay", name).status for name in names] == [0, 0]

@@ -84,9 +84,11 @@ class OverlayVideo:
             self._video = container, stream
 
     def _open(self, picture: np.ndarray) -> tuple[OutputContainer, av.VideoStream]:
-        codec, options = ENCODERS[self._path.suffix.lower()]
+        suffix = self._path.suffix.lower()
+        codec, options = ENCODERS[suffix]
         # With its index at the front, an MP4 plays before it has all been loaded.
-        container = av.open(os.path.abspath(self._path), "w", options={"movflags": "faststart"})
+        layout = {"movflags": "faststart"} if suffix in (".mp4", ".mov") else {}
+        container = av.open(os.path.abspath(self._path), "w", options=layout)
         container.metadata["comment"] = MARK
         stream = container.add_stream(codec, rate=30, options=options)
         assert isinstance(stream, av.VideoStream)
