@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 import yaml
 
 from mien.events import EVENT_TYPES
@@ -52,6 +53,16 @@ def test_templates_read_only_fields_that_their_topic_has():
         read = set(re.findall(r"value_json\.(?:get\(')?([\w.]+)", component["value_template"]))
         assert read
         assert read <= fields.get(component["state_topic"].rpartition("/")[2], event).keys()
+
+
+def test_every_number_can_be_stepped_back_to_its_default():
+    defaults = values(Tuning(), ())
+    numbers = [c for c in components() if c["platform"] == "number"]
+    assert numbers
+    for number in numbers:
+        key = re.search(r"get\('(.+)'\)", number["value_template"])[1]
+        steps = (defaults[key] - number["min"]) / number["step"]
+        assert steps == pytest.approx(round(steps)), key
 
 
 def test_a_removed_move_loses_its_entities():

@@ -403,7 +403,7 @@ def check(python: str, folder: str, broker: Mosquitto) -> None:
         core.ask("select.select_option", entity_id=ARMING, option="no gesture")
         core.expect("arming can be turned off", {ARMING: "no gesture"})
         core.ask("button.press", entity_id="button.mien_desk_reset_settings")
-        core.expect("a reset brings the file's values back", {SMILES: "on", HOLD: "0.1"})
+        core.expect("a reset brings the file's values back", {SMILES: "on", HOLD: "0.14"})
         check_smiles(core, "and the smile", True)
 
 

@@ -259,5 +259,5 @@ def _entity(control: Control, moves: tuple[str, ...]) -> dict[str, Any]:
         "val_tpl": f"{{{{{value}}}}}",
         "min": control.limits[0],
         "max": control.limits[1],
-        "step": 1 if control.kind is int else 0.05,
+        "step": 1 if control.kind is int else 0.01,
     }
