@@ -278,7 +278,7 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--device", metavar="NAME", help="the name in topics (default: host name)")
     parser.add_argument("--source", help=f"the camera: {CAMERAS} (default: pi)")
     parser.add_argument(
-        "--settings", type=Path, metavar="FILE", help="a mien.toml; the other options go before it"
+        "--settings", type=Path, metavar="FILE", help="a mien.toml; the other options override it"
     )
     args = parser.parse_args(argv)
     password = secrets.token_urlsafe(18)

@@ -31,7 +31,7 @@ Install or upgrade mien, and start its service. Settings are kept, except for th
   --device NAME    the name in topics (default: the host name)
   --source NAME    the camera: pi (default), usb, a path under /dev, or an address such as
                    rtsp://[USER[:PASSWORD]@]HOST[:PORT]/PATH
-  --settings FILE  replace the settings with this file; the options above go before it
+  --settings FILE  replace the settings with this file; the options above override it
   --instance NAME  apply the other options to a further camera, the service mien@NAME
   --assets FOLDER  take the pretrained files from there (default: assets in this clone, then
                    the installed ones, then their makers)

@@ -131,7 +131,7 @@ def report(data: Path) -> Iterator[str]:
     affine = head_cases(AFFINE, DISTANCES), head_cases(AFFINE, DISTANCES, cover=True)
     errors = {default: map(own_errors, affine), "ECC, one affine fit": map(ecc_errors, affine)}
     yield table(
-        [f"On a {PATCH} px face", "µs a frame", "Times mien's", "Error, px", "A quarter covered"],
+        [f"On a {PATCH} px patch", "µs a frame", "Times mien's", "Error, px", "A quarter covered"],
         [
             [
                 "mien, head and nine regions" if name == default else name,

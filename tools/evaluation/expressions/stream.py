@@ -78,4 +78,4 @@ def report(study: Study) -> str:
         false = sum(len(run.episodes) for clip, run in part if clip.label == "neutral")
         minutes = f"{5 * number} to {5 * number + 5}"
         rows.append([minutes, len(shown), scores.success(shown), scores.accuracy(shown), false])
-    return table(["minutes", "clips", "success", "accuracy", "on speech"], rows)
+    return table(["minutes", "clips", "success", "accuracy", "false episodes on speech"], rows)
