@@ -40,6 +40,9 @@ class Webcam:
     def retrieve(self):
         if self._picture == BROKEN:
             return False, None
+        if isinstance(self._picture, bytes):
+            assert self.properties[cv2.CAP_PROP_CONVERT_RGB] == 0
+            return True, np.frombuffer(self._picture, np.uint8)[None]
         return True, np.full((48, 64, 3), self._picture, np.uint8)
 
     def isOpened(self):
@@ -49,7 +52,7 @@ class Webcam:
         self.properties[name] = value
 
     def get(self, name):
-        return self.properties[name]
+        return float(self.properties.get(name, 0))
 
     def release(self):
         self.released = True
@@ -77,6 +80,25 @@ def test_only_the_newest_frame_is_read(webcam):
     assert second.image.shape == (64, 48)
     assert first.t == 0 < second.t
     assert webcam.released
+
+
+@pytest.mark.parametrize("name", ["YUYV", "MJPG"])
+def test_a_webcams_own_formats_give_grey_with_no_colour_made(webcam, name):
+    webcam.properties[cv2.CAP_PROP_FOURCC] = cv2.VideoWriter.fourcc(*name)
+    colour = cv2.resize(np.uint8([[[0, 0, 0], [40, 90, 200], [255, 255, 255]]]), (640, 480))
+    yuyv, jpeg = cv2.cvtColor(colour, cv2.COLOR_BGR2YUV_YUYV), cv2.imencode(".jpg", colour)[1]
+    sent = (yuyv if name == "YUYV" else jpeg).tobytes()
+    with start(width=640) as camera:
+        webcam.send(sent, sent[:100], GONE)
+        image = camera.read().image
+    assert cv2.absdiff(image, cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)).max() <= 2
+    assert camera.dropped == 1
+
+
+def test_a_colour_picture_in_one_row_of_bytes_gets_its_shape():
+    row = np.full((1, 48 * 64 * 3), 90, np.uint8)
+    grey = usb_camera.grey_of(row, cv2.VideoWriter.fourcc(*"BGR3"), (48, 64))
+    assert np.array_equal(grey, np.full((48, 64), 90))
 
 
 def test_frames_within_a_pause_are_not_decoded(webcam):

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 
 from tools import corpus, peer
-from tools.benchmark import arm, memory, race, service, stages, trackers
+from tools.benchmark import arm, memory, race, service, stages, trackers, webcam
 from tools.benchmark.native import ROOT
 
 SLOW = "arm"
@@ -27,6 +27,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], Iterator[str]]] = {
     "views": lambda args: race.other_views(args.data, _peer(args)),
     "service": lambda args: service.report(args.data, _peer(args)),
     "memory": lambda args: memory.report(args.data),
+    "webcam": lambda args: webcam.report(args.data),
     "stages": lambda args: stages.report(args.data),
     "tracker": lambda args: trackers.report(args.data),
     "kernels": lambda args: arm.kernels(args.data),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import threading
@@ -12,12 +13,14 @@ import cv2
 import numpy as np
 
 from mien.errors import MienError
+from mien.source._luma import full_range
 from mien.source.camera_settings import CameraSettings
 from mien.source.clip_readers import silence_opencv
 from mien.source.live import Camera
 
 VIDEO_DEVICES = Path("/sys/class/video4linux")
 RAW_WIDTH = 640  # wider uncompressed pictures do not fit through USB 2 at 30 fps
+YUYV, MJPG = (cv2.VideoWriter.fourcc(*name) for name in ("YUYV", "MJPG"))
 BUSY = "busy, or not a camera; stop what uses it (for mien's service, `sudo systemctl stop mien`)"
 
 
@@ -31,6 +34,10 @@ class UsbCamera(Camera):
         self._video = _open(source, device, settings)
         width, height = map(self._video.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
         self.description = f"webcam {device}, {width:g}x{height:g}"
+        self._shape = int(height), int(width)
+        self._format = self._video.get(cv2.CAP_PROP_FOURCC) if sys.platform == "linux" else None
+        if self._format in (YUYV, MJPG):  # both hold the grey picture, so colour is wasted work
+            self._video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         self._changed = threading.Condition()
         self._newest: tuple[np.ndarray, float] | None = None
         self._running = True
@@ -43,10 +50,11 @@ class UsbCamera(Camera):
                 stamp = time.monotonic()
                 if self._spares(stamp):
                     continue
-                whole, image = self._video.retrieve()
+                has_come, picture = self._video.retrieve()
+                image = grey_of(picture, self._format, self._shape) if has_come else None
                 with self._changed:
-                    self.dropped += not whole or self._newest is not None
-                    if whole:  # cheap cameras send a broken JPEG now and then
+                    self.dropped += image is None or self._newest is not None
+                    if image is not None:
                         self._newest = image, stamp
                         self._changed.notify()
         except cv2.error:
@@ -65,12 +73,27 @@ class UsbCamera(Camera):
         if newest is None:
             cause = BUSY if self._origin is None else "unplugged; check its cable"
             raise MienError(f"camera {self.source}: {cause}")
-        image, stamp = newest
-        return (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image), stamp
+        return newest
 
     def _release(self) -> None:
         self._running = False
         self._reader.join()
+
+
+def grey_of(picture: np.ndarray, fourcc: float | None, shape: tuple[int, int]) -> np.ndarray | None:
+    """None for a broken picture, which cheap cameras send now and then."""
+    if fourcc == MJPG:
+        return cv2.imdecode(picture, cv2.IMREAD_GRAYSCALE)
+    if len(picture) == 1:  # OpenCV 4 gives what it has not converted as one row of bytes
+        channels = 2 if fourcc == YUYV else 3
+        if picture.size != channels * math.prod(shape):
+            return None
+        picture = picture.reshape(*shape, channels)
+    if fourcc != YUYV:
+        return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else picture
+    luma = cv2.extractChannel(picture, 0)
+    full_range(luma, luma)
+    return luma
 
 
 def find_usb_camera(source: str, place: int) -> int | str:
@@ -109,7 +132,7 @@ def _open(source: str, device: int | str, settings: CameraSettings) -> cv2.Video
         cause = BUSY if linux else "missing, busy or not allowed; check the privacy settings"
         raise MienError(f"camera {source}: {cause}")
     if settings.width > RAW_WIDTH:
-        video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        video.set(cv2.CAP_PROP_FOURCC, MJPG)
     # The driver takes the nearest size that it has.
     video.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
     shape = 9 / 16 if settings.width >= 1280 else 3 / 4
