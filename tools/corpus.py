@@ -117,6 +117,15 @@ def talkers(data: Path) -> list[Recording]:
         ]
 
 
+def gestures(data: Path) -> list[Recording]:
+    """Real commands, mostly nods and shakes, for scoring only."""
+    with (Path(__file__).parent / "evaluation/gestures.csv").open(newline="") as index:
+        return [
+            Recording(data / row["file"], "gestures", row["person"], "neutral", truth=row["truth"])
+            for row in csv.DictReader(index)
+        ]
+
+
 def landmarker(data: Path) -> Path:
     """Where the teacher's model is, unless the user names another place."""
     return data / "../peers/face_landmarker.task"

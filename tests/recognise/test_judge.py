@@ -7,7 +7,7 @@ from mien.package import runtime
 from mien.recognise.switches.judge import CHANNELS, JUDGED
 from tests.support.timelines import AT_REST, moving_head, timed_findings
 from tools.render.moves import along, glide, still
-from tools.training.judge_examples import Listener
+from tools.training.judge_examples import UNREST, Listener
 
 GRAPH = runtime.open_graph(runtime.model_file(None, runtime.JUDGE))
 
@@ -43,6 +43,14 @@ def test_a_command_counts_no_less_after_long_calm_than_after_unrest(name, move, 
     calm, after_unrest = move(), move()
     calm[CHANNELS.index(channel)], after_unrest[CHANNELS.index(channel)] = restless / 20, restless
     assert log_odds(name, calm) > max(log_odds(name, after_unrest), 0)
+
+
+def test_a_move_is_no_part_of_the_unrest_that_it_is_judged_against():
+    wide = along(yaw=glide([0, 0, 25, -25, 0], [1, 0.3, 0.5, 0.3]))
+    assert first_window(wide)[UNREST].max() < 1
+    assert wink()[UNREST].max() < 0.01
+    fidgets = along(roll=glide([0, *[4, -4] * 8, 0], [0.3] * 17))
+    assert first_window(np.vstack([fidgets, wide]))[CHANNELS.index("usual_head"), 0] > 10
 
 
 def test_both_eyes_are_judged_alike():

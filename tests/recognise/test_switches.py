@@ -47,7 +47,8 @@ class Bench:
 def test_a_switch_fires_once_after_its_hold_and_is_held_until_most_of_the_way_back(fps):
     bench = Bench(fps, switches={"tilt_left": SwitchSettings(threshold=0.3, hold=1.0)})
     assert bench.hold(3, tilt_left=0.29) == bench.hold(0.9, tilt_left=0.31) == []
-    assert bench.hold(0.2, tilt_left=0.28) == ["tilt_left"]
+    assert bench.hold(0.2, tilt_left=0.28) == bench.hold(0.9, tilt_left=0.31) == []  # from 0 again
+    assert bench.hold(0.2, tilt_left=0.31) == ["tilt_left"]
     assert bench.hold(3, tilt_left=0.2) == bench.hold(3, tilt_left=0.9) == []
     assert bench.board.held == ("tilt_left",)
     assert bench.board.meters()["tilt_left"] == (0.9, 0.3, True)

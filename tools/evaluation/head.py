@@ -23,6 +23,7 @@ def _labels(args: argparse.Namespace) -> Path:
 PARTS: dict[str, Callable[[argparse.Namespace, Sensors], Iterable[str]]] = {
     "switches": lambda args, sensors: switches.report(args.data, sensors, _labels(args)),
     "unseen": lambda args, sensors: switches.report_unseen(args.data, sensors),
+    "gestures": lambda args, sensors: switches.report_gestures(args.data, sensors),
     "winks": lambda args, sensors: switches.report_made_winks(
         args.data, sensors, material.cropped(args.data, args.task, args.cache)
     ),

@@ -11,13 +11,16 @@ import numpy as np
 from mien.events import SWINGS
 from mien.face.observation import Pose
 from mien.sensor import Sensor
-from tools.evaluation.trials import Trial, trials
+from tools.render import moves
 from tools.render.film import FPS
+from tools.render.traces import real_moves
+from tools.render.trials import Trial, trials
 from tools.replays import Sensors, share
 
 DEADLINE = 0.5  # seconds after the first full cycle
 AFTERMATH = 0.8  # seconds after a move in which an event still belongs to it
 MAX_YAW = 45.0
+DECOYS = (moves.glance, moves.sway, moves.walk, moves.bump)
 
 
 class Score:
@@ -90,11 +93,26 @@ def _replay(
     score.clips += 1
 
 
+def made_up(index: int, _: object, rng: np.random.Generator) -> list[moves.Move]:
+    script = [
+        moves.single_nod(rng),
+        *(moves.any_swinging(gesture, rng) for gesture in ("nod", "shake", "shake")),
+        moves.held(list(moves.HELD)[index % len(moves.HELD)], rng),
+        *(DECOYS[choice](rng) for choice in rng.choice(len(DECOYS), 2, replace=False)),
+    ]
+    return [script[place] for place in rng.permutation(len(script))]
+
+
 def report(
     data: Path, sensors: Sensors, count: int, seed: int, real: bool = False
 ) -> Iterable[str]:
+    """With `real`, the heads follow real people's nods and shakes, four in each clip."""
+
+    def traced(index: int, neck: tuple[float, float], _: object) -> list[moves.Move]:
+        return real_moves(data, neck)[index % 3 :: 3]
+
     scores = {30: Score(), 15: Score()}
-    for trial in trials(data, count, seed, real):
+    for trial in trials(data, range(count), seed, traced if real else made_up):
         frames = list(trial.frames)
         for fps, score in scores.items():
             _replay(sensors.stranger_to(trial.recording), trial, frames, fps, score)

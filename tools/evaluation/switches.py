@@ -46,7 +46,7 @@ def _fired(sensors: Sensors, recording: Recording, frames: Iterable[Frame]) -> F
 
 def _found(clips: list[Recording], fired: list[Fired], names: tuple[str, ...]) -> list[bool]:
     return [
-        any(own == name and start - SLACK <= t <= end + SLACK for own, t in events)
+        any(own == name.rstrip("?") and start - SLACK <= t <= end + SLACK for own, t in events)
         for clip, events in zip(clips, fired, strict=True)
         for name, start, end in clip.moves
         if name in names
@@ -120,6 +120,23 @@ def report_unseen(data: Path, sensors: Sensors) -> Iterable[str]:
     sums = {title: sum(total[name] for name in names) for title, names in kinds.items()}
     rows = [[title, fired, f"{fired / hours:.0f}"] for title, fired in sums.items()]
     yield table(["", f"in {60 * hours:.0f} minutes", "an hour"], rows)
+
+
+def report_gestures(data: Path, sensors: Sensors) -> Iterable[str]:
+    """The shipped model. A first frame is held, since played to and fro it could be a nod."""
+
+    def fired(clip: Recording) -> Fired:
+        frames = list(read(clip.path))
+        held = [Frame(frames[0].image, tick / 30) for tick in range(-30, 0)]
+        return [(e.event_type, e.t) for e in events_of(sensors.stranger_to(None), held + frames)]
+
+    clips = corpus.gestures(data)
+    events = cores.each(fired, clips)
+    for title, names in ROWS.items():
+        clear, doubtful = (_found(clips, events, tuple(n + x for n in names)) for x in ("", "?"))
+        if clear:
+            shares = (f"{sum(hits)} of {len(hits)}" for hits in (clear, doubtful))
+            yield "{}: {} clear ones, and {} doubtful".format(title, *shares)
 
 
 def _wink(rest: np.ndarray, shut: np.ndarray, side: int, seconds: float) -> Iterator[Frame]:

@@ -74,6 +74,21 @@ def any_swinging(gesture: str, rng: np.random.Generator) -> Move:
     return swinging(gesture, hertz, _degrees_at(hertz), rng)
 
 
+def hearty(gesture: str, rng: np.random.Generator) -> Move:
+    """Wide for its pace and uneven, once or many times, on a head that wanders meanwhile."""
+    hertz, swings = 0.7 * 4 ** rng.random(), rng.choice([2, 2, 3, 4, 6, 10])
+    degrees = rng.uniform(8, 26) / hertz**0.7 * (1.3 if gesture == "shake" else 0.8)
+    sides = rng.choice([-1, 1]) * (-1) ** np.arange(swings) * rng.lognormal(0, 0.28, swings)
+    stops = (degrees * (sides + rng.uniform(-0.5, 0.5))).clip(-40, 40)
+    seconds = rng.uniform(0.75, 1.25, swings + 1) / (2 * hertz)
+    seconds[[0, -1]] *= rng.uniform(0.6, 1, 2)
+    path = _about_neck(gesture, glide([0, *stops, 0], seconds.tolist()), rng)
+    t = np.arange(len(path))[:, None] / RATE
+    wander = np.sin(2 * np.pi * (rng.uniform(0.1, 0.5, 3) * t + rng.random(3)))
+    path[:, :3] += np.sin(np.pi * t / t[-1]) * wander * rng.normal(0, 0.4 * degrees, 3)
+    return Move(f"hearty {gesture}", path, gesture, seconds.sum())
+
+
 def single_nod(rng: np.random.Generator) -> Move:
     seconds = rng.uniform(0.2, 0.5) * np.array([1, rng.uniform(0.9, 1.4)])
     depth = max(10, _degrees_at(1 / seconds.sum())) * rng.uniform(1, 1.5)

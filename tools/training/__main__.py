@@ -35,7 +35,7 @@ RESULT = "result.pt"
 # Added to the second look's log prior, so that fear and sadness get their due and talk stays quiet.
 FAVOUR = {"anger": 0.2, "fear": 1.1, "sadness": 0.55, "surprise": 0.2, "neutral": 0.45}
 # Log odds that are taken off the judge's answers, which learned from as many commands as others.
-CAUTION = dict(zip(JUDGED, (0.85, 0.25, 0.25, 1.25, -2.35, 2.05, 2.45), strict=True))
+CAUTION = dict(zip(JUDGED, (1.0, 1.2, 1.2, 1.45, -0.4, 1.85, 2.65), strict=True))
 
 
 def _opened(own: Any) -> Any:

@@ -27,6 +27,7 @@ SWING_IN_TALK = 0.9, 1.7  # a nod or shake need not be, if the head is otherwise
 # Seconds for which brows or a mouth must be held in each setting before they need be believed.
 PATIENCE = {"alone": 0.0, "pauses": 0.0, "restless": 0.7, "talk": 1.0}
 ASIDE, WIDEST_WINK = CHANNELS.index("aside"), 30.0  # degrees, beyond which the eyes are misread
+UNREST = slice(CHANNELS.index("usual_lips"), None)
 STRAYS = (
     *(moves.glance, moves.glance, moves.circle, moves.sway, moves.walk, moves.bump),
     *(moves.look_both_ways, moves.wobble) * 3,  # these come nearest to a shake and a nod
@@ -62,12 +63,12 @@ def _play(trace: np.ndarray, tuning: Tuning, judge: Judge) -> Controls:
 
 def _unrest(trace: np.ndarray, seed: int) -> np.ndarray:
     """As the judge is told it, after the first seconds of a trace that has yet to be filmed."""
-    opening = trace[trace["t"] < 6]
+    opening = trace[trace["t"] < 8]
     commands.film(np.random.default_rng(seed), opening)  # the seed gives it the same noise
-    return np.array(_play(opening, Tuning(), Listener(False)).history.unrest)[:, None]
+    return _play(opening, Tuning(), Listener(False)).history.window(opening["t"][-1])[UNREST]
 
 
-def _listen(rng: Generator, trace: np.ndarray) -> list[tuple[float, str, np.ndarray]]:
+def listen(rng: Generator, trace: np.ndarray) -> list[tuple[float, str, np.ndarray]]:
     holds = {
         name: max(getattr(ActionSettings, name) * rng.choice([1, 1, 1, 0.5]), least)
         for name, least in (
@@ -100,23 +101,27 @@ def ordinary(rng: Generator, recording: Recording, trace: np.ndarray) -> list[Qu
     commands.film(rng, trace)
     return [
         Question(window, JUDGED.index(name), name in moot, 0.3 if name in moot else 1.0)
-        for _, name, window in _listen(rng, trace)
+        for _, name, window in listen(rng, trace)
         if is_posed or name not in moot
     ]
 
 
-def _swing(
-    real: list[moves.Move], rng: Generator, trace: np.ndarray, start: float, size: float
-) -> Span:
+def any_gesture(real: list[moves.Move], rng: Generator) -> moves.Move:
+    """A nod or a shake. Half are `real` ones, at another pace and size."""
     roll, gesture = rng.random(), str(rng.choice(["nod", "shake"]))
     if roll < 0.5:
         move = real[rng.integers(len(real))]
         pace = np.exp(rng.uniform(-0.3, 0.3))
         path = move.path[np.arange(0, len(move.path) - 1, pace).astype(int)] * rng.uniform(0.5, 1.5)
-        move = replace(move, path=path, first_cycle=move.first_cycle / pace)
-    else:
-        move = moves.single_nod(rng) if roll < 0.62 else moves.any_swinging(gesture, rng)
-        move = replace(move, path=move.path * rng.uniform(0.6, 1.3))
+        return replace(move, path=path, first_cycle=move.first_cycle / pace)
+    move = moves.single_nod(rng) if roll < 0.62 else moves.any_swinging(gesture, rng)
+    return replace(move, path=move.path * rng.uniform(0.6, 1.3))
+
+
+def _swing(
+    real: list[moves.Move], rng: Generator, trace: np.ndarray, start: float, size: float
+) -> Span:
+    move = any_gesture(real, rng)
     if rng.random() < 0.2:  # an emphatic one
         size *= rng.uniform(1, 30 / abs(move.path[:, :2]).max().clip(12, 30))
     return commands.perform(rng, trace, start, replace(move, path=move.path * size))
@@ -154,10 +159,10 @@ class Rehearsal:
         spans = [self._make(number, trace) for number in range(len(self._starts))]
         commands.film(np.random.default_rng(self._seed), trace)
         questions, asked = [], Counter[Span]()
-        for now, name, window in _listen(rng, trace):
+        for now, name, window in listen(rng, trace):
             # Commands are rarer in life, and the judge must not take unrest for a sign of one.
             share = min(1.4 * rng.random() ** 2, 1)
-            window[-len(unrest) :] = unrest + share * (window[-len(unrest) :] - unrest)
+            window[UNREST] -= (1 - share) * np.maximum(window[UNREST] - unrest, 0)
             span = next((own for own in spans[::-1] if own.start < now < own.end + AFTERMATH), None)
             if span and name == span.name:
                 is_hasty = name in ("brow_raise", "mouth_open") and now < span.start + patience

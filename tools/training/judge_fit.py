@@ -6,10 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from mien.recognise.switches.judge import AGES, CHANNELS, JUDGED, Face, Head
+from tools.training.judge_examples import UNREST
 from tools.training.questions import Questions
 
 MEMBERS, WIDTH = 5, 32
 STEPS, BATCH, RATE = 7000, 256, 4e-3
+CALM_MARGIN, CALM_WEIGHT = 0.2, 0.2  # log odds, and their weight in the loss
 UNITS = (*Face(1, 1, 1, 1, 1, 0.5, 0.3, 0.2), *Head(6, 6, 6, 8, 8, 12, 25), 0.8, 12, 0.8)
 SIDEWAYS = "yaw", "roll", "leftward"
 
@@ -59,16 +61,35 @@ class JudgeNet(nn.Module):
 
 def fit(questions: Questions, left_out: int | None, seed: int) -> JudgeNet:
     torch.manual_seed(seed)
+    return favour_calm(_descend(JudgeNet(), questions, left_out), questions, left_out, seed)
+
+
+def favour_calm(net: JudgeNet, questions: Questions, left_out: int | None, seed: int) -> JudgeNet:
+    """Footage of talk has no long calm, so a command after one must be taught to count in full."""
+    torch.manual_seed(seed)
+    return _descend(net.train(), questions, left_out, with_calm=True)
+
+
+def _descend(
+    net: JudgeNet, questions: Questions, left_out: int | None, with_calm: bool = False
+) -> JudgeNet:
+    steps, rate = (STEPS // 10, RATE / 10) if with_calm else (STEPS, RATE)
     weight = questions.weight * (questions.fold != (-1 if left_out is None else left_out))
     kinds = 2 * questions.name + questions.is_meant
     chances = weight / torch.bincount(kinds, weight)[kinds]  # as many of each kind
-    net = JudgeNet()
-    optimiser = torch.optim.AdamW(net.parameters(), RATE, weight_decay=0.1)
-    for step, rows in enumerate(torch.multinomial(chances, STEPS * BATCH, True).split(BATCH)):
-        votes = net.votes(questions.window[rows])[:, torch.arange(BATCH), questions.name[rows]]
+    optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.1)
+    for step, rows in enumerate(torch.multinomial(chances, steps * BATCH, True).split(BATCH)):
+        own = slice(None), torch.arange(BATCH), questions.name[rows]
+        votes = net.votes(questions.window[rows])[own]
         wanted = questions.is_meant[rows].float().expand_as(votes)
-        nn.functional.binary_cross_entropy_with_logits(votes, 0.01 + 0.98 * wanted).backward()
-        optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
+        loss = nn.functional.binary_cross_entropy_with_logits(votes, 0.01 + 0.98 * wanted)
+        if with_calm:
+            calmed = questions.window[rows]
+            calmed[:, UNREST] *= torch.rand(BATCH, 1, 1) ** 2 / 2
+            shortfall = (votes - net.votes(calmed)[own]).mean(0) + CALM_MARGIN
+            loss = loss + CALM_WEIGHT * (wanted * shortfall.relu()).mean()
+        loss.backward()
+        optimiser.param_groups[0]["lr"] = rate * (1 - step / steps)
         optimiser.step()
         optimiser.zero_grad()
     return net.eval()

@@ -17,7 +17,7 @@ from mien.package import runtime
 from tools import cores, corpus
 from tools.corpus import Recording
 from tools.render.traces import real_moves
-from tools.training import judge_examples, save
+from tools.training import judge_examples, save, staged
 from tools.training.encoder_fit import Student
 from tools.training.judge_examples import Question
 from tools.training.occluders import cut_hand
@@ -48,10 +48,19 @@ def ask(data: Path, *students: Student, seed: int) -> Questions:
         return takes(recordings[number], scenes, hands, np.random.default_rng([seed, number]))
 
     found = cores.each(take, range(len(recordings)))
-    return gather(data, [pair for own in found for pair in own], seed)
+    parts = _laid_over(data, [pair for own in found for pair in own], seed)
+    parts += [_columns(*own) for own in staged.ask(data, scenes, seed)]
+    columns = zip(*(part for part in parts if len(part[-1])), strict=True)
+    return Questions(*(torch.from_numpy(np.concatenate(column)) for column in columns))
 
 
-def gather(data: Path, traces: list[tuple[Recording, np.ndarray]], seed: int) -> Questions:
+def _columns(asked: list[Question], fold: int) -> list[np.ndarray]:
+    return [*map(np.array, zip(*asked, strict=True)), np.full(len(asked), fold)]
+
+
+def _laid_over(
+    data: Path, traces: list[tuple[Recording, np.ndarray]], seed: int
+) -> list[list[np.ndarray]]:
     real = real_moves(data, (0.3, 0.6))
 
     def play(number: int) -> list[np.ndarray]:
@@ -65,7 +74,6 @@ def gather(data: Path, traces: list[tuple[Recording, np.ndarray]], seed: int) ->
             asked += judge_examples.rehearsed(rng, trace, real)
         if recording.collection == "pedfe":
             asked += judge_examples.with_a_look(rng, trace, real)
-        return [*map(np.array, zip(*asked, strict=True)), np.full(len(asked), recording.fold)]
+        return _columns(asked, recording.fold)
 
-    parts = [part for part in cores.each(play, range(len(traces))) if len(part[-1])]
-    return Questions(*(torch.from_numpy(np.concatenate(c)) for c in zip(*parts, strict=True)))
+    return cores.each(play, range(len(traces)))

@@ -59,53 +59,45 @@ OWN = {  # the channels in which each move is made
 class Trace:
     """The last seconds of some numbers, and the usual speed of those at `watched`."""
 
-    def __init__(self, watched: slice) -> None:
+    def __init__(self, width: int, watched: slice) -> None:
         self._samples: deque[tuple[float, ...]] = deque(maxlen=150)  # enough at 60 fps
-        self._watched = slice(watched.start + 1, watched.stop + 1)
+        self._width, self._watched = width, watched
         self._way = self._seconds = 0.0
 
     def add(self, t: float, values: Sequence[float]) -> None:
-        now = (t, *values)
         if self._samples:
-            last = self._samples[-1]
-            kept = math.exp((last[0] - t) / PATIENCE)
-            self._way = kept * self._way + math.dist(now[self._watched], last[self._watched])
-            self._seconds = kept * self._seconds + t - last[0]
+            then, *last = self._samples[-1]
+            kept = math.exp((then - t) / PATIENCE)
+            self._way = kept * self._way + math.dist(values[self._watched], last[self._watched])
+            self._seconds = kept * self._seconds + t - then
             # A change brings a sample on at once, so it has only just begun.
-            if t - last[0] > 1.6 * AGES[-2]:
-                self._samples.append((t - AGES.item(-2), *last[1:]))
-        self._samples.append(now)
+            if t - then > 1.6 * AGES[-2]:
+                self._samples.append((t - AGES.item(-2), *last))
+        self._samples.append((t, *values, self._way / (self._seconds + 1)))
 
-    @property
-    def usual_speed(self) -> float:
-        return self._way / (self._seconds + 1)
-
-    def sampled(self, t: float, width: int) -> np.ndarray:
-        times, *columns = np.array(self._samples or [(t, *[0.0] * width)]).T
-        return np.array([np.interp(t - AGES, times, column) for column in columns])
+    def sampled(self, t: float) -> tuple[np.ndarray, float]:
+        """At AGES; and the usual speed before those, or a move would be held against itself."""
+        times, *columns = np.array(self._samples or [(t, *[0.0] * self._width, 0.0)]).T
+        rows = np.array([np.interp(t - AGES, times, column) for column in columns])
+        return rows[:-1], rows[-1, 0]
 
 
 class History:
     def __init__(self) -> None:
-        self.face, self.head = Trace(slice(4, 5)), Trace(slice(0, 3))
-        self._lead = Trace(slice(0, 1))  # of one lid over the other, which glare makes restless
+        self.face = Trace(len(Face._fields), slice(4, 5))
+        self.head = Trace(len(Head._fields), slice(0, 3))
+        self._lead = Trace(1, slice(0, 1))  # of one lid over the other, which glare makes restless
 
     def add_face(self, t: float, face: Face) -> None:
         self.face.add(t, face)
         self._lead.add(t, (face.left_lid - face.right_lid,))
 
-    @property
-    def unrest(self) -> list[float]:
-        return [trace.usual_speed for trace in (self.face, self.head, self._lead)]
-
     def window(self, t: float) -> np.ndarray:
         """(CHANNELS, AGES)."""
-        face, head = (
-            self.face.sampled(t, len(Face._fields)),
-            self.head.sampled(t, len(Head._fields)),
-        )
+        traces = self.face, self.head, self._lead
+        (face, head, _), unrest = zip(*(own.sampled(t) for own in traces), strict=True)
         head[:-2] -= head[:-2].mean(axis=1, keepdims=True)
-        return np.vstack([face, head, np.outer(self.unrest, np.ones(len(AGES)))], dtype=np.float32)
+        return np.vstack([face, head, np.outer(unrest, np.ones(len(AGES)))], dtype=np.float32)
 
 
 class Judge:

@@ -17,7 +17,6 @@ NAMES = (
     ("tilt_left", "tilt_right"),
     ("lean_in", "lean_out"),
 )
-NEAR_PROFILE = 40.0  # degrees of yaw past which the face's width is unsure
 PERIOD = 0.09  # seconds between looks
 MOVING_PACE = 0.6  # time on the move counts less towards a hold, or a slow nod would be one
 
@@ -49,7 +48,8 @@ class Postures:
         is_idle = swinging or sitting.state is State.ARRIVING
         pace = 0.0 if is_idle else 1.0 if sitting.is_still else MOVING_PACE
         sizes = list(map(abs, sitting.offsets))
-        widest_yaw = max(NEAR_PROFILE, abs(sitting.rest.posture[YAW]) + FAR * REACHES[YAW])
+        # The further aside a face turns, the less sure is its width.
+        widest_yaw = abs(sitting.rest.posture[YAW]) + FAR * REACHES[YAW]
         is_turned = max(sizes[:ROLL]) > 1 or abs(observation.pose.yaw) > widest_yaw
         # A cover that has come since the head was at rest drags the face's width along too.
         if sitting.state is not State.AWAY:

@@ -17,7 +17,6 @@ USUAL = 0.5  # the default threshold, to which every recogniser scales its level
 # Shares of the threshold.
 RELEASE = 0.55  # under this a switch opens, and can fire again
 NEAR = 0.7  # a try that comes this far and does not fire is a miss
-SLACK = 0.88  # a hold that has begun survives a dip to this
 BLIND_TIME = 0.5  # seconds out of sight, after which nothing is known of what a face did
 
 
@@ -86,7 +85,7 @@ class Switch:
         self.peak = max(self.peak, level)
         if level >= self.threshold and self.fault == "too small":
             self.fault = "too short"
-        if self.state is State.COUNTING and (level < SLACK * self.threshold or not pace):
+        if self.state is State.COUNTING and (level < self.threshold or not pace):
             self.state = State.NEAR
         elif self.state is State.NEAR and level >= self.threshold and pace:
             self.state, self.seconds = State.COUNTING, 0.0

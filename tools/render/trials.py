@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,10 +19,10 @@ from tools import corpus
 from tools.render import moves
 from tools.render.film import film, masked
 from tools.render.puppet import Puppet, find_mesh
-from tools.render.traces import real_moves
 
 CONDITIONS = ("portrait", "talking", "side-on", "expression", "masked")
-DECOYS = (moves.glance, moves.sway, moves.walk, moves.bump)
+# From a clip's number, its puppet's neck and a random source, to the moves that are made in it.
+Script = Callable[[int, tuple[float, float], np.random.Generator], list[moves.Move]]
 
 
 @dataclass
@@ -34,11 +34,10 @@ class Trial:
     frames: Iterator[tuple[np.ndarray, Pose]]  # with the true pose
 
 
-def trials(data: Path, count: int, seed: int, real: bool = False) -> Iterator[Trial]:
+def trials(data: Path, numbers: Iterable[int], seed: int, write: Script) -> Iterator[Trial]:
     """Each with a face 64 to 130 px wide, seen from up to 25 degrees aside, above or below.
 
     A side-on face is seen from 30 to 45 degrees aside, so that a wide shake nears profile.
-    With `real`, the heads follow real people's nods and shakes, four in each clip.
     """
     detector, mesh = Detector(), Mesh()
     speakers = {recording.person: recording for recording in corpus.speech(data)}
@@ -49,7 +48,7 @@ def trials(data: Path, count: int, seed: int, real: bool = False) -> Iterator[Tr
         "talking": list(speakers.values()),
         "expression": [recording for recording in corpus.pedfe(data) if recording.clear],
     }
-    for index in range(count):
+    for index in numbers:
         rng = np.random.default_rng([seed, index])
         condition = CONDITIONS[index % len(CONDITIONS)]
         recording = sources[condition][rng.integers(len(sources[condition]))]
@@ -64,7 +63,7 @@ def trials(data: Path, count: int, seed: int, real: bool = False) -> Iterator[Tr
         view = Pose(*rng.triangular(-1, 0, 1, 3) * (25, 20, 8))
         if condition == "side-on":
             view = view._replace(yaw=math.copysign(30 + 0.6 * abs(view.yaw), view.yaw))
-        script = _real_script(data, index, neck) if real else _script(index, rng)
+        script = write(index, neck, rng)
         path, starts = moves.perform(script, rng)
         yield Trial(condition, recording, script, starts, film(puppet, pictures, path, view, rng))
 
@@ -81,17 +80,3 @@ def _steadied(pictures: list[np.ndarray], points: np.ndarray, mesh: Mesh) -> lis
         cv2.warpAffine(picture, np.column_stack([np.eye(2), shift]), picture.shape[::-1])
         for picture, shift in zip(pictures, path[0] - path, strict=True)
     ]
-
-
-def _real_script(data: Path, index: int, neck: tuple[float, float]) -> list[moves.Move]:
-    return real_moves(data, neck)[index % 3 :: 3]
-
-
-def _script(index: int, rng: np.random.Generator) -> list[moves.Move]:
-    script = [
-        moves.single_nod(rng),
-        *(moves.any_swinging(gesture, rng) for gesture in ("nod", "shake", "shake")),
-        moves.held(list(moves.HELD)[index % len(moves.HELD)], rng),
-        *(DECOYS[choice](rng) for choice in rng.choice(len(DECOYS), 2, replace=False)),
-    ]
-    return [script[place] for place in rng.permutation(len(script))]
