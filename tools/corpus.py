@@ -98,32 +98,30 @@ def talk(data: Path) -> list[Recording]:
         ]
 
 
-def elsewhere(data: Path, collection: str) -> list[Recording]:
-    """A set without an open licence. No network may learn from its pictures."""
-    with (data / "elsewhere.csv").open(newline="") as index:
+def _listed(data: Path, table: Path, collection: str) -> list[Recording]:
+    with table.open(newline="") as index:
         return [
-            Recording(data / row["file"], collection, row["person"], "neutral", truth=row["truth"])
+            Recording(
+                data / row["file"], collection, row["person"], "neutral", truth=row.get("truth", "")
+            )
             for row in csv.DictReader(index)
             if row["file"].startswith(f"{collection}/")
         ]
 
 
+def elsewhere(data: Path, collection: str) -> list[Recording]:
+    """A set without an open licence. No network may learn from its pictures."""
+    return _listed(data, data / "elsewhere.csv", collection)
+
+
 def talkers(data: Path) -> list[Recording]:
     """More of that kind, which the judge of commands learns from."""
-    with (Path(__file__).parent / "training/talkers.csv").open(newline="") as index:
-        return [
-            Recording(data / row["file"], "talkers", row["person"], "neutral")
-            for row in csv.DictReader(index)
-        ]
+    return _listed(data, Path(__file__).parent / "training/talkers.csv", "talkers")
 
 
 def gestures(data: Path) -> list[Recording]:
     """Real commands, mostly nods and shakes, for scoring only."""
-    with (Path(__file__).parent / "evaluation/gestures.csv").open(newline="") as index:
-        return [
-            Recording(data / row["file"], "gestures", row["person"], "neutral", truth=row["truth"])
-            for row in csv.DictReader(index)
-        ]
+    return _listed(data, Path(__file__).parent / "evaluation/gestures.csv", "gestures")
 
 
 def landmarker(data: Path) -> Path:

@@ -40,7 +40,7 @@ BEGINS = None, "begin"  # phases
 Fired = list[tuple[str, float]]
 
 
-def _fired(sensors: Sensors, recording: Recording, frames: Iterable[Frame]) -> Fired:
+def _fired(sensors: Sensors, recording: Recording | None, frames: Iterable[Frame]) -> Fired:
     return [(e.event_type, e.t) for e in events_of(sensors.stranger_to(recording), frames)]
 
 
@@ -128,7 +128,7 @@ def report_gestures(data: Path, sensors: Sensors) -> Iterable[str]:
     def fired(clip: Recording) -> Fired:
         frames = list(read(clip.path))
         held = [Frame(frames[0].image, tick / 30) for tick in range(-30, 0)]
-        return [(e.event_type, e.t) for e in events_of(sensors.stranger_to(None), held + frames)]
+        return _fired(sensors, None, held + frames)
 
     clips = corpus.gestures(data)
     events = cores.each(fired, clips)
